@@ -1,5 +1,6 @@
 //! The thin, unsafe layer over a device. Everything above `Backend` is the same code for every device.
 
+mod allocation;
 #[cfg(all(test, not(loom)))]
 mod conformance;
 mod cuda;
@@ -9,6 +10,7 @@ mod open;
 
 use std::ops::Range;
 
+pub(crate) use self::allocation::Allocation;
 pub(crate) use self::cuda::Cuda;
 pub use self::emulated::{Counts, Emulated};
 pub use self::inventory::{Gpu, Inventory};

@@ -5,7 +5,7 @@ use crate::{
     Checking, Comparison, ErrorKind, Finding, HostAddress, Origin, Parts, Result, Site, Tolerance,
     describe::{Flow, Intent, Object, Type},
     error::{Failure, Outcome},
-    observe::{self, Ending, Listener, Occasion, Record},
+    observe::{self, Ending, Listener, Occasion, Record, VerifiedRoot},
     plan::{self, Goal},
     table::{Selection, Status},
     transfer::Order,
@@ -121,17 +121,21 @@ impl Operation<'_> {
         if !(tolerance.absolute >= 0.0 && tolerance.relative >= 0.0) {
             return Err(Failure::invalid("a tolerance is zero or more"));
         }
-        // SAFETY: passed on to the caller, and the walk has just reached all that is selected.
+        // SAFETY: passed on to the caller, and the walk has just verified the root and reached all that is selected.
         unsafe {
-            self.looking(root, |listener, walk, scope, selection| listener.compare((walk, scope), selection, tolerance))
+            self.looking(root, |listener, walk, scope, selection| {
+                listener.compare((walk, scope, VerifiedRoot::new(root.address)), selection, tolerance)
+            })
         }
     }
 
     /// # Safety
     /// As for [`Operation::walking`].
     pub(crate) unsafe fn draw(&mut self, root: Object) -> Outcome<String> {
-        // SAFETY: passed on to the caller.
-        unsafe { self.looking(root, |listener, walk, scope, _| listener.draw(walk, scope)) }
+        // SAFETY: passed on to the caller, and the walk has just verified the root.
+        unsafe {
+            self.looking(root, |listener, walk, scope, _| listener.draw(walk, scope, VerifiedRoot::new(root.address)))
+        }
     }
 
     pub(crate) fn dump(&self) -> String {

@@ -7,12 +7,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     Listener,
-    images::{self, Window},
+    images::{self, HasWindow, OnHost, Window},
     labels::Label,
-    listener::windows,
     numbers::{self, Distance, Number},
     outlines::{Run, pattern, without_indices},
-    tour::{Arrival, Stop, Tour},
+    tour::{Arrival, Stop, Tour, VerifiedRoot},
 };
 use crate::{
     describe::{Kind, Object, Scalar},
@@ -176,13 +175,16 @@ impl Tally {
 
 impl Listener<'_> {
     /// The way through the graph of a root that has been verified, and the label of each stop.
-    pub(super) fn tour(&mut self, walk: &mut Walk<'_>, scope: &Scope) -> Outcome<(Tour, Vec<Label>)> {
+    pub(super) fn tour<'r>(
+        &mut self,
+        walk: &mut Walk<'_>,
+        scope: &Scope,
+        root: VerifiedRoot<'r>,
+    ) -> Outcome<(Tour<'r>, Vec<Label>)> {
         let (table, name): (&Table, _) = (self.table, self.record.origin.name);
         let (outlines, labels) = (&mut self.watch.outlines, &mut self.watch.labels);
         Survey::of(walk, scope)?.findings.objects.iter().for_each(|object| outlines.learn(walk, object));
-        let mut tour = Tour::default();
-        // SAFETY: the walk has verified the scope, and outlives the tour.
-        unsafe { tour.trust(scope.starts.first().map(|start| start.object.address)) };
+        let mut tour = Tour::new(Some(root));
         for start in &scope.starts {
             let Some(id) = table.find(&start.object)? else { continue };
             // A flat range that is a whole block has that block's type, as far as it is known.
@@ -208,13 +210,15 @@ impl Listener<'_> {
     /// The walk has verified the scope, and reached all that is selected.
     pub(crate) unsafe fn compare(
         &mut self,
-        (walk, scope): (&mut Walk<'_>, &Scope),
+        (walk, scope, root): (&mut Walk<'_>, &Scope, VerifiedRoot<'_>),
         selection: &Selection,
         tolerance: &Tolerance,
     ) -> Outcome<Comparison> {
-        let (tour, of_stops) = self.tour(walk, scope)?;
+        let (tour, of_stops) = self.tour(walk, scope, root)?;
         let (table, outlines, labels): (&Table, _, _) = (self.table, &self.watch.outlines, &self.watch.labels);
-        let (windows, mut tallies) = (windows(table, selection), Vec::<Tally>::new());
+        // SAFETY: passed on to the caller.
+        let windows = unsafe { OnHost::all(table, selection.windows(table), &walk.locks) };
+        let mut tallies = Vec::<Tally>::new();
         let (mut by_place, mut by_path) = (FxHashMap::default(), FxHashMap::default());
         let mut field = |tallies: &mut Vec<Tally>, position: usize, run: &Range<usize>| {
             let Stop { object: Object { element, count, .. }, base, .. } = tour.stops[position];
@@ -230,9 +234,8 @@ impl Listener<'_> {
                 })
             })
         };
-        images::on_device(self.backend, table, &windows, |window @ (id, range), device| {
-            // SAFETY: passed on to the caller.
-            let host = unsafe { images::on_host(table, window, &walk.locks) };
+        images::on_device(self.backend, table, &windows, |on_host, device| {
+            let (window @ (id, range), host) = (on_host.window(), on_host.image());
             for mut values in images::values(table, window, &[Kind::Input]) {
                 while let Some(position) = tour.find(*id, values.start).filter(|_| !values.is_empty()) {
                     let run = tour.stops[position].run(outlines, values.start);
@@ -260,6 +263,6 @@ impl Listener<'_> {
         });
         let comparison = Comparison { fields: fields.collect() };
         // SAFETY: passed on to the caller.
-        unsafe { self.compared(&windows, &walk.locks) }.map(|()| comparison)
+        unsafe { self.compared(selection, &walk.locks) }.map(|()| comparison)
     }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Listener,
     labels::Label,
-    tour::{Arrival, Stop, Tour},
+    tour::{Arrival, Stop, Tour, VerifiedRoot},
 };
 use crate::{
     describe::Kind,
@@ -64,8 +64,8 @@ struct Fold {
 
 impl Listener<'_> {
     /// Draws the graph that the walk has verified.
-    pub(crate) fn draw(&mut self, walk: &mut Walk<'_>, scope: &Scope) -> Outcome<String> {
-        let (tour, of_stops) = self.tour(walk, scope)?;
+    pub(crate) fn draw(&mut self, walk: &mut Walk<'_>, scope: &Scope, root: VerifiedRoot<'_>) -> Outcome<String> {
+        let (tour, of_stops) = self.tour(walk, scope, root)?;
         let (table, outlines, labels): (&Table, _, _) = (self.table, &self.watch.outlines, &self.watch.labels);
         let mut text = String::from("digraph deepmap {\n  rankdir=LR;\n  node [shape=box, fontname=monospace];\n");
         let (mut drawn, mut folds) = (FxHashMap::<Label, usize>::default(), FxHashMap::<Label, Fold>::default());

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::{
     Checking, Finding, Record,
-    check::{Checker, Inspection, Occasion},
-    images::Window,
+    check::{self, Checker, Inspection, Occasion},
+    images::{OnHost, Window},
     labels::Labels,
     outlines::Outlines,
+    tour::VerifiedRoot,
 };
 use crate::{
     Leaving,
@@ -72,7 +73,7 @@ impl Watch {
     pub(crate) unsafe fn delivered(&mut self, table: &Table, selection: &Selection, locks: &Locks) {
         if let Some(checker) = &mut self.checker {
             // SAFETY: passed on to the caller.
-            unsafe { checker.note_host(table, &windows(table, selection), locks) };
+            checker.note_host(&unsafe { OnHost::all(table, selection.windows(table), locks) });
         }
     }
 }
@@ -87,15 +88,11 @@ pub(crate) struct Listener<'a> {
     pub record: &'a mut Record,
 }
 
-pub(super) fn windows(table: &Table, selection: &Selection) -> Vec<Window> {
-    selection.windows(table).collect()
-}
-
 impl Listener<'_> {
     /// A walk is about to start.
     pub(crate) fn walking(&mut self, walk: &mut Walk<'_>, scope: &Scope) -> Outcome<()> {
         self.record.walked = scope.starts.first().filter(|_| scope.is_whole()).map(|start| start.object.address);
-        if self.watch.is_checking() { super::check::probe(walk, scope) } else { Ok(()) }
+        if self.watch.is_checking() { check::probe(walk, scope) } else { Ok(()) }
     }
 
     /// Kernels are about to use what `verify` has gone through, or a copyin is about to skip it.
@@ -108,13 +105,15 @@ impl Listener<'_> {
         verified: Outcome<Selection>,
         occasion: Occasion,
     ) -> Outcome<()> {
-        self.inspect(|inspection| match verified {
+        match verified {
             // SAFETY: passed on to the caller.
             Ok(selection) => unsafe {
-                inspection.host_changes(&windows(inspection.table, &selection), &walk.locks, occasion)
+                self.inspect_selected(&selection, &walk.locks, |inspection, windows| {
+                    inspection.host_changes(windows, occasion)
+                })
             },
-            Err(failure) => inspection.link_change(failure, occasion),
-        })
+            Err(failure) => self.inspect(|inspection| inspection.link_change(failure, occasion)),
+        }
     }
 
     /// A copyin will skip `objects`, which are present in their blocks.
@@ -126,13 +125,16 @@ impl Listener<'_> {
         walk: &Walk<'_>,
         objects: impl Iterator<Item = (BlockId, &'o Object)>,
     ) -> Outcome<()> {
-        // SAFETY: passed on to the caller.
-        self.inspect_old_links(|inspection| unsafe { inspection.skipped(objects, &walk.locks) })
+        self.inspect(|inspection| {
+            let (table, skipped) = (inspection.table, check::skipped_windows(inspection.table, objects));
+            // SAFETY: passed on to the caller.
+            inspection.host_changes(unsafe { OnHost::all(table, skipped, &walk.locks) }, Occasion::Copyin)
+        })
     }
 
     /// An update will drop blocks that the host no longer reaches.
     pub(crate) fn dropping(&mut self, dead: &BlockSet) -> Outcome<()> {
-        self.inspect_old_links(|inspection| inspection.before_drop(dead))
+        self.inspect(|inspection| inspection.before_drop(dead))
     }
 
     /// New blocks are about to be placed.
@@ -148,7 +150,7 @@ impl Listener<'_> {
     /// The selected host memory is alive, and `locks` holds its cells.
     pub(crate) unsafe fn uploading(&mut self, selection: &Selection, locks: &Locks) -> Outcome<()> {
         // SAFETY: passed on to the caller.
-        self.inspect(|inspection| unsafe { inspection.before_upload(&windows(inspection.table, selection), locks) })
+        unsafe { self.inspect_selected(selection, locks, |inspection, windows| inspection.before_upload(windows)) }
     }
 
     /// The graph has changed shape: it has `new` blocks, and other links in the `revised` windows.
@@ -176,8 +178,11 @@ impl Listener<'_> {
         self.count(selection, Side::Device);
         // The call has taken effect. If the device has failed since, the next one says so.
         let _ = self.inspect(|inspection| {
+            let (table, new) = (inspection.table, new.map(|index| inspection.whole(BlockId::new(index))));
             // SAFETY: passed on to the caller.
-            unsafe { inspection.after_upload(&windows(inspection.table, selection), new, locks) }
+            let (windows, new) =
+                unsafe { (OnHost::all(table, selection.windows(table), locks), OnHost::all(table, new, locks)) };
+            inspection.after_upload(&windows, new)
         });
     }
 
@@ -187,14 +192,15 @@ impl Listener<'_> {
     /// The selected host memory is alive, and `locks` holds its cells.
     pub(crate) unsafe fn downloading(&mut self, selection: &Selection, locks: &Locks) -> Outcome<()> {
         // SAFETY: passed on to the caller.
-        self.inspect(|inspection| unsafe { inspection.before_download(&windows(inspection.table, selection), locks) })
+        unsafe { self.inspect_selected(selection, locks, |inspection, windows| inspection.before_download(windows)) }
     }
 
     /// A download has taken the device's values, though a queued one has yet to deliver them.
     pub(crate) fn downloaded(&mut self, selection: &Selection) {
         self.count(selection, Side::Host);
         // As in `uploaded`.
-        let _ = self.inspect(|inspection| inspection.after_download(&windows(inspection.table, selection)));
+        let _ =
+            self.inspect(|inspection| inspection.after_download(&Vec::from_iter(selection.windows(inspection.table))));
     }
 
     /// The entry of a block is about to end.
@@ -203,17 +209,16 @@ impl Listener<'_> {
         if std::thread::panicking() {
             return Ok(());
         }
-        self.record.walked = None;
         self.inspect(|inspection| inspection.before_exit(id, leaving, workers))
     }
 
     /// The program has read both sides, so their difference surprises nobody.
     ///
     /// # Safety
-    /// The windows' host memory is alive, and `locks` holds its cells.
-    pub(super) unsafe fn compared(&mut self, windows: &[Window], locks: &Locks) -> Outcome<()> {
+    /// The selected host memory is alive, and `locks` holds its cells.
+    pub(super) unsafe fn compared(&mut self, selection: &Selection, locks: &Locks) -> Outcome<()> {
         // SAFETY: passed on to the caller.
-        self.inspect(|inspection| unsafe { inspection.after_comparison(windows, locks) })
+        unsafe { self.inspect_selected(selection, locks, |inspection, windows| inspection.after_comparison(&windows)) }
     }
 
     /// The program copies bytes as they are. Whatever it takes from the device may be its results.
@@ -259,12 +264,26 @@ impl Listener<'_> {
         }
     }
 
-    /// Inspects a table whose links have yet to be brought in line with the host's.
-    fn inspect_old_links(&mut self, body: impl FnOnce(&mut Inspection<'_>) -> Outcome<()>) -> Outcome<()> {
-        let walked = self.record.walked.take();
-        let outcome = self.inspect(body);
-        self.record.walked = walked;
-        outcome
+    /// Inspects the selected windows together with their host memory.
+    ///
+    /// # Safety
+    /// That memory is alive, `locks` holds its cells, and the recorded links are those that the call's walk has found.
+    #[inline]
+    unsafe fn inspect_selected(
+        &mut self,
+        selection: &Selection,
+        locks: &Locks,
+        body: impl FnOnce(&mut Inspection<'_>, Vec<OnHost<'_>>) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let walked = self.record.walked;
+        self.inspect(|inspection| {
+            // SAFETY: passed on to the caller, and neither outlives this call.
+            let windows = unsafe {
+                inspection.verified_root = walked.map(|address| VerifiedRoot::new(address));
+                OnHost::all(inspection.table, selection.windows(inspection.table), locks)
+            };
+            body(inspection, windows)
+        })
     }
 
     #[inline]

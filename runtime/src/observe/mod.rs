@@ -26,6 +26,7 @@ pub(crate) use draw::dump;
 pub(crate) use exit::{Ending, watch_exit};
 pub(crate) use listener::{Listener, Watch};
 pub(crate) use record::Record;
+pub(crate) use tour::VerifiedRoot;
 pub use trace::TRACE_VERSION;
 
 use crate::{Config, Error, OpenError, Origin, backend::Identity, transfer::Order};

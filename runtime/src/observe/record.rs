@@ -50,7 +50,7 @@ pub(crate) struct Record {
     pub(super) members: Vec<(Arc<str>, Totals)>,
     pub(super) error: Option<String>,
     pub findings: Vec<Finding>,
-    /// The root whose whole graph the call walks, while it does.
+    /// The root of the call's latest walk, if that takes in its whole graph.
     pub(super) walked: Option<HostAddress>,
 }
 

@@ -3,6 +3,7 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
+    marker::PhantomData,
     ops::Range,
 };
 
@@ -54,13 +55,25 @@ impl Stop {
     }
 }
 
+/// A root whose paths may be written with the bounds that the host's arrays have.
+#[derive(Clone, Copy)]
+pub(crate) struct VerifiedRoot<'a>(HostAddress, PhantomData<&'a ()>);
+
+impl VerifiedRoot<'_> {
+    /// # Safety
+    /// For the result's lifetime, the root and all that its links reach are alive, and those links are the recorded ones.
+    pub(crate) unsafe fn new(address: HostAddress) -> Self {
+        Self(address, PhantomData)
+    }
+}
+
 /// Stops in breadth-first order.
 #[derive(Default)]
-pub(super) struct Tour {
+pub(super) struct Tour<'a> {
     pub stops: Vec<Stop>,
     /// Stops by their block and where they start in it.
     places: BTreeMap<(BlockId, usize), usize>,
-    verified_root: Option<HostAddress>,
+    verified_root: Option<VerifiedRoot<'a>>,
 }
 
 /// One value of a block, in words.
@@ -86,12 +99,16 @@ impl Spot {
     }
 }
 
-impl Tour {
+impl<'a> Tour<'a> {
+    pub(super) fn new(verified_root: Option<VerifiedRoot<'a>>) -> Self {
+        Self { verified_root, ..Self::default() }
+    }
+
     /// From every entry. A graph goes before an entry that it reaches, so that paths are as long as can be.
-    pub(super) fn of_table(table: &Table) -> Self {
+    pub(super) fn of_table(table: &Table, verified_root: Option<VerifiedRoot<'a>>) -> Self {
         let mut entries: Vec<_> = table.entries().collect();
         entries.sort_by_key(|&(id, _)| (table[id].referrers > 0, id));
-        let mut tour = Self::default();
+        let mut tour = Self::new(verified_root);
         for (id, entry) in entries {
             tour.extend(table, Stop::new(table, id, table[id].object(), Arrival::Root(entry.origin.name)));
         }
@@ -123,14 +140,6 @@ impl Tour {
         nearest.into_iter().chain(first).find(|&stop| self.stops[stop].window().contains(&offset))
     }
 
-    /// Lets paths from this root be written with the bounds that the host's arrays have.
-    ///
-    /// # Safety
-    /// While the tour exists, the root and all that its links reach are alive, and those links are the recorded ones.
-    pub(super) unsafe fn trust(&mut self, root: Option<HostAddress>) {
-        self.verified_root = root;
-    }
-
     /// The path of a stop's array.
     pub(super) fn path(&self, outlines: &Outlines, stop: usize) -> String {
         self.path_with(outlines, stop, String::new())
@@ -154,8 +163,8 @@ impl Tour {
         };
         hops.extend((skipped > 0).then(|| format!(".({skipped} more links)")));
         let (path, root): (String, _) = (hops.into_iter().rev().chain([end]).collect(), self.stops[stop].object);
-        let address = self.verified_root.filter(|&address| address == root.address && skipped == 0);
-        // SAFETY: see `trust`.
+        let address = self.verified_root.map(|root| root.0).filter(|&address| address == root.address && skipped == 0);
+        // SAFETY: the address is that of a `VerifiedRoot`.
         let rewritten = root.element.notation.map(|notation| unsafe { notation.rewrite(address, &path) });
         without_modules(name) + &rewritten.unwrap_or(path)
     }

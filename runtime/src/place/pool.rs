@@ -3,6 +3,8 @@
 //! Small requests share slabs and large ones get their own, so that a few long-lived bytes do not hold on to a
 //! gigabyte. The two kinds mix only when the device is full.
 
+#![forbid(unsafe_code)]
+
 use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Range;
@@ -10,7 +12,7 @@ use std::sync::Arc;
 
 use super::Ranges;
 use crate::DeviceAddress;
-use crate::backend::{ALIGNMENT, Backend, Fault, Memory};
+use crate::backend::{ALIGNMENT, Allocation, Backend, Fault, Memory};
 
 const MIB: usize = 1 << 20;
 const LARGEST_SMALL_REQUEST: usize = MIB;
@@ -39,7 +41,7 @@ enum Class {
 }
 
 struct Slab {
-    bytes: usize,
+    allocation: Allocation,
     /// Bytes that are live or in quarantine.
     used: usize,
     class: Class,
@@ -72,8 +74,8 @@ pub(crate) struct Pool {
     /// Their free ranges, by class.
     free: [Ranges; 2],
     small_slab_bytes: usize,
-    /// The size and start of each empty slab, and when it became empty.
-    empty: BTreeMap<(usize, usize), u64>,
+    /// The empty slabs by size and start, each with the time when it became empty.
+    empty: BTreeMap<(usize, usize), (Allocation, u64)>,
     empty_bytes: usize,
     clock: u64,
     quarantine: Vec<Range<DeviceAddress>>,
@@ -109,7 +111,8 @@ impl Pool {
 
     /// Whether `address` lies in a slab that is in use.
     pub(crate) fn holds(&self, address: DeviceAddress) -> bool {
-        self.slabs.range(..=address.0).next_back().is_some_and(|(start, slab)| address.0 < start + slab.bytes)
+        let nearest = self.slabs.range(..=address.0).next_back();
+        nearest.is_some_and(|(start, slab)| address.0 < start + slab.allocation.bytes())
     }
 
     pub(crate) fn statistics(&self) -> PoolStatistics {
@@ -184,7 +187,7 @@ impl Pool {
             let released = released.entry(start).or_insert(0);
             *released += range.end - range.start;
             if *released == slab.used {
-                available += slab.bytes;
+                available += slab.allocation.bytes();
             }
         }
         available >= Request { bytes, align: ALIGNMENT }.least_slab()
@@ -205,12 +208,11 @@ impl Pool {
         }
         let roomy = self.roomy_slab(request);
         let close_fits = (request.least_slab(), 0)..=(roomy.saturating_mul(2), usize::MAX);
-        let Some((&(bytes, start), _)) = self.empty.range(close_fits).next() else {
+        let Some((&key, _)) = self.empty.range(close_fits).next() else {
             return self.place_in_new_slab(request, roomy);
         };
-        self.empty.remove(&(bytes, start));
-        self.empty_bytes -= bytes;
-        Ok(self.place_in_slab(request, start, bytes))
+        let cached = self.take_empty(key);
+        Ok(self.place_in_slab(request, cached))
     }
 
     /// Takes room wherever there is some, or else gives back the cache and asks for no more than is needed.
@@ -243,18 +245,18 @@ impl Pool {
                 return Err(out_of_memory(free));
             }
         }
-        let start = self.backend.allocate(bytes, self.memory).map_err(|fault| match fault {
+        let allocation = Allocation::new(&self.backend, bytes, self.memory).map_err(|fault| match fault {
             Fault::OutOfMemory { free, .. } => out_of_memory(free),
             other => other,
         })?;
         self.driver_allocations += 1;
-        Ok(self.place_in_slab(request, start.0, bytes))
+        Ok(self.place_in_slab(request, allocation))
     }
 
     /// Puts an empty slab to use, with `request` at its start.
-    fn place_in_slab(&mut self, request: Request, start: usize, bytes: usize) -> usize {
-        let class = request.class();
-        self.slabs.insert(start, Slab { bytes, used: 0, class });
+    fn place_in_slab(&mut self, request: Request, allocation: Allocation) -> usize {
+        let (class, start, bytes) = (request.class(), allocation.start().0, allocation.bytes());
+        self.slabs.insert(start, Slab { allocation, used: 0, class });
         if class == Class::Small {
             self.small_slab_bytes += bytes;
         }
@@ -270,24 +272,31 @@ impl Pool {
             return;
         }
         let (start, slab) = slab_at(&mut self.slabs, range.start.0);
-        let (bytes, end) = (slab.bytes, start + slab.bytes - GUARD);
+        let bytes = slab.allocation.bytes();
+        let end = start + bytes - GUARD;
         assert!(range.end.0 <= end, "{range:?} was not allocated from this pool");
         let free = &mut self.free[slab.class as usize];
         free.add(range.start.0..range.end.0);
         slab.used -= range.end - range.start;
-        // SAFETY: the range lies in one of our slabs, and it is only recycled once no work touches it.
-        unsafe { self.backend.discard(range) };
-        if slab.used == 0 {
+        slab.allocation.discard(range);
+        if slab.used == 0
+            && let Some(Slab { allocation, class, .. }) = self.slabs.remove(&start)
+        {
             free.take_tail(end);
-            if slab.class == Class::Small {
+            if class == Class::Small {
                 self.small_slab_bytes -= bytes;
             }
-            self.slabs.remove(&start);
             // A slab that the cache could never hold counts as the oldest, so that it pushes out no others.
             self.clock += 1;
-            self.empty.insert((bytes, start), if bytes > self.cache_limit { 0 } else { self.clock });
+            self.empty.insert((bytes, start), (allocation, if bytes > self.cache_limit { 0 } else { self.clock }));
             self.empty_bytes += bytes;
         }
+    }
+
+    fn take_empty(&mut self, key: (usize, usize)) -> Allocation {
+        let (allocation, _) = self.empty.remove(&key).expect("the key is that of an empty slab");
+        self.empty_bytes -= allocation.bytes();
+        allocation
     }
 
     fn cached_bytes(&self) -> usize {
@@ -297,25 +306,19 @@ impl Pool {
     /// Gives empty slabs back to the driver, oldest first.
     fn shrink_cache_to(&mut self, limit: usize) {
         while self.cached_bytes() > limit
-            && let Some((&(bytes, start), _)) = self.empty.iter().min_by_key(|&(_, emptied)| emptied)
+            && let Some((&oldest, _)) = self.empty.iter().min_by_key(|(_, (_, emptied))| emptied)
         {
-            self.empty.remove(&(bytes, start));
-            self.empty_bytes -= bytes;
-            // SAFETY: the slab came from `allocate`, and all of it has been recycled.
-            unsafe { self.backend.free(DeviceAddress(start)) };
+            drop(self.take_empty(oldest));
         }
     }
 }
 
+/// Work may still touch the slabs that are in use, so they only go once the device is idle.
 impl Drop for Pool {
     fn drop(&mut self) {
         if !self.slabs.is_empty() {
             // A device that cannot be waited for runs nothing any more.
             self.backend.wait_for_all().ok();
-        }
-        for &start in self.slabs.keys().chain(self.empty.keys().map(|(_, start)| start)) {
-            // SAFETY: the slab came from `allocate`, and the device is idle.
-            unsafe { self.backend.free(DeviceAddress(start)) };
         }
     }
 }

@@ -1,7 +1,5 @@
 //! The patterns in guard bytes and in created data, and writes just outside a block.
 
-#![forbid(unsafe_code)]
-
 use std::ops::Range;
 
 use super::{FindingKind, Inspection};

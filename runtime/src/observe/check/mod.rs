@@ -4,6 +4,8 @@
 //! It reads the host only where the call's own walk has just been, and the device only once all work there is done.
 //! Where a correct program could do the same thing on purpose, it stays silent; `docs/debugging.md` lists those cases.
 
+#![forbid(unsafe_code)]
+
 mod finding;
 mod guards;
 mod pointers;
@@ -18,19 +20,19 @@ use rustc_hash::FxHashMap;
 pub use finding::{Checking, Finding, FindingKind};
 pub(super) use pointers::probe;
 pub(crate) use usage::Occasion;
+pub(super) use usage::skipped_windows;
 
 use super::{
     Record,
-    images::{self, Window},
+    images::{HasWindow, OnHost, Window},
     labels::{Label, Labels},
     outlines::Outlines,
     record::Totals,
-    tour::{Spot, Tour},
+    tour::{Spot, Tour, VerifiedRoot},
 };
 use crate::{
     ErrorKind, HostAddress, Origin,
     backend::Backend,
-    describe::Locks,
     error::Outcome,
     place::Pool,
     table::{BlockId, BlockSet, Patch, Table},
@@ -88,14 +90,11 @@ impl Checker {
     }
 
     /// Takes what the host holds now as what it is known to hold.
-    ///
-    /// # Safety
-    /// The windows' host memory is alive, and `locks` holds its cells.
-    pub(super) unsafe fn note_host(&mut self, table: &Table, windows: &[Window], locks: &Locks) {
-        for window @ (id, range) in windows {
+    pub(super) fn note_host(&mut self, windows: &[OnHost<'_>]) {
+        for on_host in windows {
+            let (id, range) = on_host.window();
             if let Some(shadow) = self.shadows.get_mut(id) {
-                // SAFETY: passed on to the caller.
-                shadow.set_host(range, unsafe { images::on_host(table, window, locks) });
+                shadow.set_host(range, on_host.image());
             }
         }
     }
@@ -110,8 +109,9 @@ pub(super) struct Inspection<'a> {
     labels: &'a Labels,
     checker: &'a mut Checker,
     record: &'a mut Record,
+    pub verified_root: Option<VerifiedRoot<'a>>,
     /// Made when the first finding needs a path.
-    tour: Option<Tour>,
+    tour: Option<Tour<'a>>,
     /// How many findings the call's earlier steps have made.
     earlier: usize,
     /// Guard bytes to write.
@@ -155,7 +155,7 @@ impl<'a> Inspection<'a> {
         record: &'a mut Record,
     ) -> Self {
         let (tour, earlier, patches) = (None, record.findings.len(), Vec::new());
-        Self { backend, pool, table, outlines, labels, checker, record, tour, earlier, patches }
+        Self { backend, pool, table, outlines, labels, checker, record, verified_root: None, tour, earlier, patches }
     }
 
     /// The words to write on the device, and under a strict check the first finding as a failure.
@@ -209,13 +209,8 @@ impl<'a> Inspection<'a> {
         Finding { kind, origin, member, since: None, path, host: None, device: None, count: 0, text }
     }
 
-    fn tour(&mut self) -> &Tour {
-        self.tour.get_or_insert_with(|| {
-            let mut tour = Tour::of_table(self.table);
-            // SAFETY: findings are only made once the walk has verified its root, and while it holds it.
-            unsafe { tour.trust(self.record.walked) };
-            tour
-        })
+    fn tour(&mut self) -> &Tour<'a> {
+        self.tour.get_or_insert_with(|| Tour::of_table(self.table, self.verified_root))
     }
 
     fn spot(&mut self, id: BlockId, offset: usize) -> Spot {
@@ -228,11 +223,11 @@ impl<'a> Inspection<'a> {
     }
 
     /// Those of the windows whose blocks have shadows.
-    fn shadowed(&self, windows: impl IntoIterator<Item = Window>) -> Vec<Window> {
-        windows.into_iter().filter(|(id, _)| self.checker.shadows.contains_key(id)).collect()
+    fn shadowed<W: HasWindow>(&self, windows: impl IntoIterator<Item = W>) -> Vec<W> {
+        windows.into_iter().filter(|window| self.checker.shadows.contains_key(&window.window().0)).collect()
     }
 
-    fn whole(&self, id: BlockId) -> Window {
+    pub(super) fn whole(&self, id: BlockId) -> Window {
         (id, 0..self.table[id].device_bytes())
     }
 }

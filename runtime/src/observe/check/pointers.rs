@@ -1,7 +1,5 @@
 //! Pointers that lead nowhere good: on the host to unreadable memory, and on the device to the host or to null.
 
-#![forbid(unsafe_code)]
-
 use std::ops::Range;
 
 use super::{FindingKind, Inspection, Suspect};
@@ -10,7 +8,7 @@ use crate::{
     describe::{Findings, Kind, Object},
     error::{Failure, Outcome},
     intervals,
-    observe::images::{self, Window},
+    observe::images::{self, HasWindow, Window},
     table::{Block, Detail},
     walk::{Arrival, Depth, Pass, Scope, Step, Steps, Visitor, Walk},
     workers::Workers,
@@ -103,9 +101,9 @@ impl Pass for Probing<'_> {
 
 impl Inspection<'_> {
     /// Reports the null views and the host addresses that kernels would meet in some windows.
-    pub(super) fn pointers(&mut self, windows: &[Window]) -> Outcome<()> {
+    pub(super) fn pointers(&mut self, windows: &[impl HasWindow]) -> Outcome<()> {
         let (table, mut regions, mut candidates) = (self.table, None, Vec::new());
-        for window @ (id, range) in windows {
+        for window @ (id, range) in windows.iter().map(HasWindow::window) {
             for &mark in table.marks_in(&table[*id], range).iter().filter(|mark| mark.kind() == Kind::View) {
                 if let Detail::View { view, target: None, .. } = table.detail(mark) {
                     let suspect = Suspect::new(FindingKind::NullView, window, (mark.offset(), 1), None, None);
@@ -122,7 +120,7 @@ impl Inspection<'_> {
                 self.search(window, &mut regions, &mut candidates);
             }
         }
-        for (id, _) in windows {
+        for (id, _) in windows.iter().map(HasWindow::window) {
             self.checker.shadows.entry(*id).and_modify(|shadow| shadow.is_searched = true);
         }
         // The program may have put a device address there by itself.

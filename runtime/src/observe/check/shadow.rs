@@ -1,7 +1,5 @@
 //! What both sides held when a block last moved, and the comparison of images.
 
-#![forbid(unsafe_code)]
-
 use std::ops::Range;
 
 use crate::{Origin, describe::Type};

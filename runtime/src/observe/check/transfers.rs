@@ -10,14 +10,14 @@ use super::{
 };
 use crate::{
     Leaving,
-    describe::{Kind, Locks},
+    describe::Kind,
     error::{Outcome, without_modules},
     intervals,
     observe::{
         Finding,
-        images::{self, Window},
+        images::{self, HasWindow, OnHost, Window},
     },
-    table::{BlockId, BlockSet, Status},
+    table::{Block, BlockId, BlockSet, Status},
     workers::Workers,
 };
 
@@ -37,15 +37,13 @@ impl Inspection<'_> {
         Values::new(block.element, &window.1, ranges)
     }
 
-    /// # Safety
-    /// The windows' host memory is alive, and `locks` holds its cells.
-    pub(in crate::observe) unsafe fn before_upload(&mut self, windows: &[Window], locks: &Locks) -> Outcome<()> {
-        let (table, windows) = (self.table, self.shadowed(windows.iter().cloned()));
+    pub(in crate::observe) fn before_upload(&mut self, windows: Vec<OnHost<'_>>) -> Outcome<()> {
+        let (table, windows) = (self.table, self.shadowed(windows));
         let (mut certain, mut doubtful) = (Vec::new(), Vec::new());
-        images::on_device(self.backend, table, &windows, |window @ (id, range), device| {
+        images::on_device(self.backend, table, &windows, |on_host, device| {
+            let window @ (id, range) = on_host.window();
             self.check_guards(window, &device);
-            // SAFETY: passed on to the caller.
-            let (host, device) = (&unsafe { images::on_host(table, window, locks) }[..], device.image);
+            let (host, device) = (&on_host.image()[..], device.image);
             let (shadow, sent) = (&self.checker.shadows[id], self.values(window, &[Kind::Input]));
             if sent.are_equal((host, device)) {
                 if sent.bytes() > 0 {
@@ -81,22 +79,15 @@ impl Inspection<'_> {
         Ok(())
     }
 
-    /// # Safety
-    /// The host memory of the windows and of the blocks `new` is alive, and `locks` holds its cells.
-    pub(in crate::observe) unsafe fn after_upload(
-        &mut self,
-        windows: &[Window],
-        new: Range<usize>,
-        locks: &Locks,
-    ) -> Outcome<()> {
+    /// `new` holds the whole of each block that has come with the upload, in order.
+    pub(in crate::observe) fn after_upload(&mut self, windows: &[OnHost<'_>], mut new: Vec<OnHost<'_>>) -> Outcome<()> {
         let (table, origin, results) = (self.table, self.record.origin, self.checker.results);
         let shadow =
             |host, device, last| Shadow { host, device, last, origin, sent: 0..0, results, is_searched: false };
-        for window @ (id, range) in windows {
-            // SAFETY: passed on to the caller.
-            let image = unsafe { images::on_host(table, window, locks) };
+        for on_host in windows {
+            let (window @ (id, range), image) = (on_host.window(), on_host.image());
             self.restore_guards(window);
-            if new.contains(&id.index()) {
+            if new.binary_search_by_key(id, |block| block.window().0).is_ok() {
                 if let Some((hash, last)) = self.checker.departed.remove(&table[*id].host)
                     && hash == xxhash_rust::xxh3::xxh3_64(&image)
                 {
@@ -114,27 +105,25 @@ impl Inspection<'_> {
                 shadow.is_searched &= !has_values;
             }
         }
-        let is_unfilled = |id: &BlockId| !self.checker.shadows.contains_key(id) && table[*id].storage().is_some();
-        let unfilled: Vec<_> = new.map(BlockId::new).filter(is_unfilled).map(|id| self.whole(id)).collect();
-        images::fill(self.backend, table, &unfilled, guards::pattern)?;
-        for window @ (id, _) in &unfilled {
+        let is_unfilled = |id: BlockId| !self.checker.shadows.contains_key(&id) && table[id].storage().is_some();
+        new.retain(|block| is_unfilled(block.window().0));
+        images::fill(self.backend, table, &new, guards::pattern)?;
+        for on_host in &new {
+            let window @ (id, _) = on_host.window();
             self.restore_guards(window);
             let is_read = !table[*id].status.contains(Status::UNSENT);
-            // SAFETY: passed on to the caller.
-            let host = is_read.then(|| unsafe { images::on_host(table, window, locks) });
+            let host = is_read.then(|| on_host.image());
             self.checker.shadows.insert(*id, shadow(host, guards::pattern(table[*id].device_range()), Transfer::Never));
         }
         Ok(())
     }
 
-    /// # Safety
-    /// The windows' host memory is alive, and `locks` holds its cells.
-    pub(in crate::observe) unsafe fn before_download(&mut self, windows: &[Window], locks: &Locks) -> Outcome<()> {
-        let (table, windows) = (self.table, self.shadowed(windows.iter().cloned()));
-        Ok(images::on_device(self.backend, table, &windows, |window @ (id, range), device| {
+    pub(in crate::observe) fn before_download(&mut self, windows: Vec<OnHost<'_>>) -> Outcome<()> {
+        let (table, windows) = (self.table, self.shadowed(windows));
+        Ok(images::on_device(self.backend, table, &windows, |on_host, device| {
+            let window @ (id, range) = on_host.window();
             self.check_guards(window, &device);
-            // SAFETY: passed on to the caller.
-            let (host, device) = (&unsafe { images::on_host(table, window, locks) }[..], device.image);
+            let (host, device) = (&on_host.image()[..], device.image);
             let (shadow, values) = (&self.checker.shadows[id], self.values(window, &[]));
             let (last, is_unchanged) = (shadow.last, values.are_equal((device, &shadow.device[range.clone()])));
             let start = table[*id].device + range.start;
@@ -171,8 +160,8 @@ impl Inspection<'_> {
         })?)
     }
 
-    pub(in crate::observe) fn after_download(&mut self, windows: &[Window]) -> Outcome<()> {
-        let shadowed = self.shadowed(windows.iter().cloned());
+    pub(in crate::observe) fn after_download(&mut self, windows: &[impl HasWindow]) -> Outcome<()> {
+        let shadowed = self.shadowed(windows.iter().map(|window| window.window().clone()));
         let (origin, mut has_results) = (self.record.origin, shadowed.len() < windows.len());
         let mut whole = Vec::new();
         images::on_device(self.backend, self.table, &shadowed, |window @ (id, range), device| {
@@ -189,11 +178,8 @@ impl Inspection<'_> {
         Ok(())
     }
 
-    /// # Safety
-    /// The windows' host memory is alive, and `locks` holds its cells.
-    pub(in crate::observe) unsafe fn after_comparison(&mut self, windows: &[Window], locks: &Locks) -> Outcome<()> {
-        // SAFETY: passed on to the caller.
-        unsafe { self.checker.note_host(self.table, windows, locks) };
+    pub(in crate::observe) fn after_comparison(&mut self, windows: &[OnHost<'_>]) -> Outcome<()> {
+        self.checker.note_host(windows);
         self.after_download(windows)
     }
 
@@ -204,7 +190,7 @@ impl Inspection<'_> {
         leaving: Leaving,
         workers: &Workers,
     ) -> Outcome<()> {
-        let is_kept = |id, block: &crate::table::Block| block.status.contains(Status::ENTERED) && id != entry;
+        let is_kept = |id, block: &Block| block.status.contains(Status::ENTERED) && id != entry;
         let dead = self.table.collect(&[entry], &FxHashSet::default(), is_kept, workers);
         for suspect in self.unread(&dead, leaving)? {
             self.report(suspect, |last, values| {
@@ -286,13 +272,13 @@ impl Inspection<'_> {
 
     /// Whether kernels may have left results anywhere but in `windows`. If so, what is lost there may have been a step
     /// on the way to those.
-    fn has_results_outside(&self, windows: &[Window]) -> Outcome<bool> {
+    fn has_results_outside(&self, windows: &[impl HasWindow]) -> Outcome<bool> {
         if self.checker.shadows.len() < self.table.blocks.live() {
             // Some blocks are not watched: those in managed memory or the program's own, and those that come now.
             return Ok(true);
         }
         let mut holes = FxHashMap::<_, Vec<_>>::default();
-        windows.iter().for_each(|(id, range)| holes.entry(*id).or_default().push(range.clone()));
+        windows.iter().map(HasWindow::window).for_each(|(id, range)| holes.entry(*id).or_default().push(range.clone()));
         let mut ids: Vec<_> = self.checker.shadows.keys().copied().filter(|&id| self.is_returnable(id)).collect();
         ids.sort_unstable();
         let others = ids.into_iter().flat_map(|id| {

@@ -3,15 +3,15 @@
 use super::{FindingKind, Inspection, Suspect};
 use crate::{
     ErrorKind,
-    describe::{Flow, Kind, Locks, Object},
+    describe::{Flow, Kind, Object},
     error::{Failure, Outcome},
     intervals,
     observe::{
         Finding,
-        images::{self, Window},
+        images::{self, HasWindow, OnHost, Window},
         labels::Label,
     },
-    table::BlockId,
+    table::{BlockId, Table},
 };
 
 /// Why the host's data is looked at.
@@ -42,37 +42,31 @@ impl Occasion {
 }
 
 impl Inspection<'_> {
-    /// # Safety
-    /// The windows' host memory is alive, and `locks` holds its cells.
-    pub(in crate::observe) unsafe fn host_changes(
-        &mut self,
-        windows: &[Window],
-        locks: &Locks,
-        occasion: Occasion,
-    ) -> Outcome<()> {
-        let (table, mut windows) = (self.table, self.shadowed(windows.iter().cloned()));
+    pub(in crate::observe) fn host_changes(&mut self, windows: Vec<OnHost<'_>>, occasion: Occasion) -> Outcome<()> {
+        let (table, mut windows) = (self.table, self.shadowed(windows));
         // A pointer into the piece of an array that has just been sent is for that piece: the others are yet to come.
-        if let ([(id, range)], Occasion::Pointer) = (&mut windows[..], occasion)
+        if let ([only], Occasion::Pointer) = (&mut windows[..], occasion)
+            && let (id, range) = only.window()
             && let sent = &self.checker.shadows[id].sent
             && sent.contains(&range.start)
             && table[*id].count > 1
         {
-            range.end = range.end.min(sent.end);
+            only.truncate(sent.end);
         }
-        // SAFETY: passed on to the caller.
-        let on_host = |window: &Window| unsafe { images::on_host(table, window, locks) };
-        let is_changed = |window @ (id, range): &&Window| {
+        let is_changed = |on_host: &OnHost<'_>| {
+            let window @ (id, range) = on_host.window();
             let then = self.checker.shadows[id].host.as_ref();
             then.is_some_and(|then| {
-                !self.values(window, &[Kind::Input]).are_equal((&on_host(window), &then[range.clone()]))
+                !self.values(window, &[Kind::Input]).are_equal((&on_host.image(), &then[range.clone()]))
             })
         };
         let read: Vec<_> =
             windows.iter().filter(|window| occasion == Occasion::Request || is_changed(window)).cloned().collect();
-        images::on_device(self.backend, table, &read, |window @ (id, range), device| {
+        images::on_device(self.backend, table, &read, |on_host, device| {
+            let window @ (id, range) = on_host.window();
             self.check_guards(window, &device);
             let Some(then) = &self.checker.shadows[id].host else { return };
-            let (host, values) = (&on_host(window)[..], self.values(window, &[Kind::Input]));
+            let (host, values) = (&on_host.image()[..], self.values(window, &[Kind::Input]));
             if let Some(unsent) = values.differing(&[(host, &then[range.clone()]), (host, device.image)]) {
                 let suspect = Suspect::new(occasion.kind(), window, unsent, Some(host), Some(device.image));
                 self.report(suspect, |last, values| {
@@ -95,29 +89,22 @@ impl Inspection<'_> {
         });
         Ok(())
     }
+}
 
-    /// Checks those of a copyin's objects that other roots have brought to the device already.
-    ///
-    /// # Safety
-    /// The objects are alive, and `locks` holds their cells.
-    pub(in crate::observe) unsafe fn skipped<'o>(
-        &mut self,
-        objects: impl Iterator<Item = (BlockId, &'o Object)>,
-        locks: &Locks,
-    ) -> Outcome<()> {
-        let table = self.table;
-        let window = |(id, object): (BlockId, &Object)| {
-            let offset =
-                table[id].offset_of(object).filter(|_| !object.is_empty() && object.flow.contains(Flow::SENT))?;
-            Some((id, offset..offset + object.device_bytes()))
-        };
-        let mut found: Vec<_> = objects.filter_map(window).collect();
-        found.sort_by_key(|&(id, _)| id);
-        let windows = found.chunk_by(|a, b| a.0 == b.0).flat_map(|same| {
-            let ranges = intervals::union(same.iter().map(|(_, range)| range.clone()).collect());
-            ranges.into_iter().map(|range| (same[0].0, range))
-        });
-        // SAFETY: passed on to the caller.
-        unsafe { self.host_changes(&windows.collect::<Vec<_>>(), locks, Occasion::Copyin) }
-    }
+/// The windows that a copyin would have sent of those objects, which are present in their blocks.
+pub(in crate::observe) fn skipped_windows<'o>(
+    table: &Table,
+    objects: impl Iterator<Item = (BlockId, &'o Object)>,
+) -> Vec<Window> {
+    let window = |(id, object): (BlockId, &Object)| {
+        let offset = table[id].offset_of(object).filter(|_| !object.is_empty() && object.flow.contains(Flow::SENT))?;
+        Some((id, offset..offset + object.device_bytes()))
+    };
+    let mut found: Vec<_> = objects.filter_map(window).collect();
+    found.sort_by_key(|&(id, _)| id);
+    let windows = found.chunk_by(|a, b| a.0 == b.0).flat_map(|same| {
+        let ranges = intervals::union(same.iter().map(|(_, range)| range.clone()).collect());
+        ranges.into_iter().map(|range| (same[0].0, range))
+    });
+    windows.collect()
 }

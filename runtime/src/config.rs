@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::{env, thread};
 
-use crate::{Checking, backend::Memory};
+use crate::{Checking, Printable, backend::Memory};
 
 /// More workers than this gather no faster than the link carries.
 const MOST_WORKERS: usize = 16;
@@ -73,7 +73,7 @@ pub enum OpenError {
         choices: &'static str,
     },
     /// The trace file cannot be written.
-    #[error("the trace {} cannot be written: {reason}. Give DEEPMAP_TRACE the name of another file", .path.display())]
+    #[error("the trace {} cannot be written: {reason}. Give DEEPMAP_TRACE the name of another file", Printable(.path.display()))]
     Trace {
         /// The file.
         path: PathBuf,

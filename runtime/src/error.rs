@@ -3,9 +3,10 @@
 use std::{fmt, ops::Range, panic::Location, sync::RwLock};
 
 use crate::{
-    Finding, HostAddress, OpenError,
+    Finding, HostAddress, OpenError, Printable,
     backend::Fault,
     describe::{Flaw, Object, Refusal},
+    printable::say,
 };
 
 /// The result of a deepmap call.
@@ -42,10 +43,10 @@ pub struct Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}({})", self.operation, without_modules(self.name))?;
+        write!(formatter, "{}({})", self.operation, Printable(without_modules(self.name)))?;
         match self.site {
             Site { file: "", .. } => Ok(()),
-            Site { file, line } => write!(formatter, " at {file}:{line}"),
+            Site { file, line } => write!(formatter, " at {}:{line}", Printable(file)),
         }
     }
 }
@@ -76,7 +77,8 @@ fn extent(range: &Range<HostAddress>) -> String {
     format!("{} at {}", Bytes(range.end - range.start), range.start)
 }
 
-fn after(origin: &Option<Origin>) -> String {
+/// The call that something came after, in words.
+pub(crate) fn after(origin: &Option<Origin>) -> String {
     origin.map_or_else(|| "it was mapped".to_owned(), |origin| origin.to_string())
 }
 
@@ -154,8 +156,9 @@ pub enum ErrorKind {
     LinkChangedOnDevice,
     /// A kernel changed bytes that the description leaves out.
     #[error(
-        "was changed by a kernel at offset {offset} of {type_name}, which its description leaves out, so the change \
-         cannot come back. Describe that member, or declare the rest of the type plain."
+        "was changed by a kernel at offset {offset} of {}, which its description leaves out, so the change \
+         cannot come back. Describe that member, or declare the rest of the type plain.",
+        Printable(.type_name)
     )]
     UnnamedBytesChanged {
         /// The type of the element.
@@ -175,7 +178,7 @@ pub enum ErrorKind {
     #[error("is a view that points one past the end of {}. Nothing was changed. Name its owner.", extent(.0))]
     AmbiguousView(Range<HostAddress>),
     /// A description refused an object, or contradicts itself.
-    #[error("cannot be mapped: {0}.")]
+    #[error("cannot be mapped: {}.", Printable(.0))]
     Description(String),
     /// A link leads to host memory that cannot be read. Only the checker looks at small arrays.
     #[error(
@@ -185,7 +188,7 @@ pub enum ErrorKind {
     )]
     Unreadable(Range<HostAddress>),
     /// The checker is strict, and has found something.
-    #[error("{}", .0.text)]
+    #[error("{}", Printable(&.0.text))]
     Finding(Box<Finding>),
     /// A cell could not be borrowed or locked.
     #[error("is {}. Nothing was changed.", match .0 {
@@ -195,7 +198,7 @@ pub enum ErrorKind {
     })]
     Unavailable(Refusal),
     /// An argument makes no sense.
-    #[error("{0}.")]
+    #[error("{}.", Printable(.0))]
     InvalidArgument(String),
     /// The job is past one of the documented limits.
     #[error("the limit of {limit} {what} was reached. Nothing was changed. Check the descriptions, or split the job.")]
@@ -251,7 +254,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}: ", self.origin())?;
-        self.path().map_or(Ok(()), |path| write!(formatter, "{path} "))?;
+        self.path().map_or(Ok(()), |path| write!(formatter, "{} ", Printable(path)))?;
         self.kind().fmt(formatter)
     }
 }
@@ -287,7 +290,7 @@ pub(crate) fn handle(result: Result<()>) {
     match handler {
         Some(handler) => handler(&error),
         None => {
-            eprintln!("deepmap: {error}");
+            say(error);
             // A second failure while unwinding would hide the first.
             if !std::thread::panicking() {
                 std::process::abort();

@@ -14,6 +14,7 @@ use super::{
     tour::{Arrival, Stop, Tour, VerifiedRoot},
 };
 use crate::{
+    Printable,
     describe::{Kind, Object, Scalar},
     error::Outcome,
     intervals,
@@ -106,6 +107,7 @@ impl fmt::Display for Comparison {
 impl fmt::Display for FieldComparison {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { path, values, differing, nans, .. } = self;
+        let path = Printable(path);
         let Some(Worst { path: place, host, device, absolute, relative, ulps }) = &self.worst else {
             return write!(formatter, "{path}: {values} of {values} agree");
         };
@@ -119,7 +121,7 @@ impl fmt::Display for FieldComparison {
         if *nans > 0 {
             write!(formatter, ", {nans} by a NaN on one side")?;
         }
-        write!(formatter, "; the worst is {place} (host {host}, device {device}")?;
+        write!(formatter, "; the worst is {} (host {host}, device {device}", Printable(place))?;
         if absolute.is_finite() {
             write!(formatter, "; absolute {absolute:.2e}, relative {relative:.2e}")?;
             ulps.map_or(Ok(()), |ulps| write!(formatter, ", {ulps} ULP"))?;

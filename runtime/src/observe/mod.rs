@@ -17,8 +17,6 @@ mod record;
 mod tour;
 mod trace;
 
-use std::io::{self, Write};
-
 pub(crate) use check::Occasion;
 pub use check::{Checking, Finding, FindingKind};
 pub use compare::{Comparison, FieldComparison, Tolerance, Worst};
@@ -29,7 +27,7 @@ pub(crate) use record::Record;
 pub(crate) use tour::VerifiedRoot;
 pub use trace::TRACE_VERSION;
 
-use crate::{Config, Error, OpenError, Origin, backend::Identity, transfer::Order};
+use crate::{Config, Error, OpenError, Origin, backend::Identity, printable::say, transfer::Order};
 use trace::Trace;
 
 /// Where one device's events go.
@@ -102,9 +100,4 @@ impl Observer {
     fn heading(&self) -> String {
         if self.rank == 0 { "finding".to_owned() } else { format!("finding on rank {}", self.rank) }
     }
-}
-
-/// Writes a line in one piece, so that those of several threads or ranks do not mix. A closed stderr stops nothing.
-fn say(line: std::fmt::Arguments<'_>) {
-    let _ = io::stderr().write_all(format!("deepmap: {line}\n").as_bytes());
 }

@@ -120,5 +120,8 @@ pub(super) fn pattern(element: &Type, member: &str) -> String {
 pub(super) fn without_indices(path: &str) -> String {
     let mut pieces = path.split('[');
     let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |pattern, piece| pattern + "[" + piece.trim_start_matches(|c: char| c.is_ascii_digit()))
+    pieces.fold(first, |pattern, piece| {
+        let rest = piece.trim_start_matches(|character: char| character.is_ascii_digit());
+        pattern + "[" + if rest.starts_with(']') { rest } else { piece }
+    })
 }

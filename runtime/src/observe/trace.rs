@@ -22,7 +22,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Checking, Finding, Record};
-use crate::{OpenError, Origin, backend::Identity, error::without_modules};
+use crate::{OpenError, Origin, backend::Identity, error::without_modules, printable::say};
 
 /// The version of the trace format that this release writes, and the newest that it reads.
 pub const TRACE_VERSION: u64 = 1;
@@ -151,7 +151,7 @@ impl Trace {
         }
         let mut writer = lock(&self.writer);
         if let Some(Err(error)) = writer.as_mut().map(|writer| writer.append(event)) {
-            super::say(format_args!("the trace {} ends here: {error}", self.path.display()));
+            say(format_args!("the trace {} ends here: {error}", self.path.display()));
             *writer = None;
         }
     }

@@ -4,6 +4,7 @@ mod compare;
 mod correct;
 mod events;
 mod harness;
+mod names;
 mod pictures;
 mod planted;
 mod process;

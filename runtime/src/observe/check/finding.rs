@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{Origin, backend::Identity};
+use crate::{Origin, Printable, backend::Identity};
 
 /// How much the checker does. `DEEPMAP_CHECK` sets it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -103,6 +103,6 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: {} {}", self.origin, self.path, self.text)
+        write!(formatter, "{}: {} {}", self.origin, Printable(&self.path), Printable(&self.text))
     }
 }

@@ -33,7 +33,7 @@ use super::{
 use crate::{
     ErrorKind, HostAddress, Origin,
     backend::Backend,
-    error::Outcome,
+    error::{Outcome, after},
     place::Pool,
     table::{BlockId, BlockSet, Patch, Table},
 };
@@ -181,7 +181,7 @@ impl<'a> Inspection<'a> {
             let is_counted = spot.is_in_array_of(this.table[id].device_bytes());
             let more = if values > 1 && is_counted { format!("; {} more after it", values - 1) } else { String::new() };
             let since = this.checker.shadows.get(&id).map(|shadow| shadow.origin);
-            let last = since.map_or_else(|| "it was mapped".to_owned(), |origin| origin.to_string());
+            let last = after(&since);
             let text = words(&last, &format!("({}{more})", sides.join(", ")));
             Finding { since, host, device, ..this.finding(kind, spot.path, text) }
         });

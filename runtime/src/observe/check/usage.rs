@@ -4,7 +4,7 @@ use super::{FindingKind, Inspection, Suspect};
 use crate::{
     ErrorKind,
     describe::{Flow, Kind, Object},
-    error::{Failure, Outcome},
+    error::{Failure, Outcome, after},
     intervals,
     observe::{
         Finding,
@@ -83,7 +83,7 @@ impl Inspection<'_> {
         let origin = self.record.origin;
         self.report_at(occasion.kind(), origin, Label::UNKNOWN, |this| {
             let path = failure.into_error(origin).path().unwrap_or_default().to_owned();
-            let last = mapped_by.map_or_else(|| "it was mapped".to_owned(), |origin| origin.to_string());
+            let last = after(&mapped_by);
             let text = format!("{change} after {last}, and the device has the old link. {}", occasion.remedy());
             Finding { since: mapped_by, ..this.finding(occasion.kind(), path, text) }
         });

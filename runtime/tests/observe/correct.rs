@@ -39,6 +39,20 @@ fn a_second_buffer_is_deleted_before_or_after_the_result_comes_back() {
     }
 }
 
+/// Nothing tells this from a solver that forgets its copyout.
+#[test]
+fn only_a_residual_is_wanted_and_a_last_kernel_prepares_a_step_that_never_comes() {
+    let device = strict();
+    let (u, mut residual) = (device.copyin(ramp(8)).unwrap(), device.copyin(vec![1.0]).unwrap());
+    while residual[0] > 0.2 {
+        kernel(&device, &residual, 0, &[residual[0] / 2.0]);
+        residual.update_self().unwrap();
+        kernel(&device, &u, 0, &[residual[0]; 8]);
+    }
+    assert_eq!((u.delete().unwrap(), residual.delete().unwrap()), (ramp(8), vec![0.125]));
+    assert_silent(&device);
+}
+
 #[test]
 fn scratch_input_and_created_data_are_overwritten_and_dropped() {
     let device = strict();

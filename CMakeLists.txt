@@ -11,9 +11,11 @@ include(cmake/targets.cmake)
 
 set(deepmap_INCLUDE_DIR "${PROJECT_SOURCE_DIR}/include")
 set(deepmap_LIBRARY_DIR "${PROJECT_BINARY_DIR}")
+set(deepmap_COMMAND "${PROJECT_BINARY_DIR}/deepmap")
 set(deepmap_INSTALL_CMAKEDIR "${CMAKE_INSTALL_LIBDIR}/cmake/deepmap")
 
 deepmap_cargo_build(deepmap_libraries deepmap-ffi libdeepmap.so libdeepmap.a)
+deepmap_cargo_build(deepmap_command deepmap-cli deepmap)
 deepmap_add_targets(GLOBAL)
 add_dependencies(deepmap::deepmap deepmap_libraries)
 add_dependencies(deepmap::static deepmap_libraries)
@@ -24,15 +26,18 @@ configure_package_config_file(cmake/deepmap-config.cmake.in package/deepmap-conf
     PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
 write_basic_package_version_file(package/deepmap-config-version.cmake COMPATIBILITY SameMinorVersion)
 file(RELATIVE_PATH deepmap_PC_INCLUDEDIR "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+file(RELATIVE_PATH deepmap_PC_BINDIR "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_BINDIR}")
 list(JOIN deepmap_SYSTEM_LIBRARIES " -l" deepmap_PC_LIBRARIES)
 configure_file(cmake/deepmap.pc.in package/deepmap.pc @ONLY)
+configure_file(cmake/deepmap-fortran.pc.in package/deepmap-fortran.pc @ONLY)
 
+install(PROGRAMS "${deepmap_COMMAND}" TYPE BIN)
 install(PROGRAMS "${PROJECT_BINARY_DIR}/libdeepmap.so" TYPE LIB)
 install(FILES "${PROJECT_BINARY_DIR}/libdeepmap.a" TYPE LIB)
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES "${PROJECT_BINARY_DIR}/package/deepmap.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
-install(FILES cmake/targets.cmake "${PROJECT_BINARY_DIR}/package/deepmap-config.cmake"
+install(FILES "${PROJECT_BINARY_DIR}/package/deepmap.pc" "${PROJECT_BINARY_DIR}/package/deepmap-fortran.pc"
+    DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+install(FILES cmake/targets.cmake cmake/fortran.cmake "${PROJECT_BINARY_DIR}/package/deepmap-config.cmake"
     "${PROJECT_BINARY_DIR}/package/deepmap-config-version.cmake" DESTINATION "${deepmap_INSTALL_CMAKEDIR}")
 
-include(cmake/fortran-install.cmake)
 include(cmake/fortran.cmake)

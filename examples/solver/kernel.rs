@@ -64,11 +64,9 @@ impl Kernel {
 fn compile() -> Result<Ptx> {
     // SAFETY: loading NVIDIA's library is harmless. cudarc would panic if it were missing.
     if !unsafe { nvrtc::sys::is_culib_present() } {
-        return Err(
-            "the kernel needs NVRTC, and libnvrtc.so was not found. Install the CUDA toolkit and put its lib64 \
-                    on LD_LIBRARY_PATH, or set DEEPMAP_DEVICE=emulated to run without the GPU"
-                .into(),
-        );
+        let reason = "the kernel needs NVRTC, and libnvrtc.so was not found. Install the CUDA toolkit and put its lib64 \
+                      on LD_LIBRARY_PATH, or set DEEPMAP_DEVICE=emulated to run without the GPU";
+        return Err(reason.into());
     }
     nvrtc::compile_ptx(Solver::cuda_header() + include_str!("step.cu")).map_err(|error| match error {
         CompileError::CompileError { log, .. } => {

@@ -63,6 +63,24 @@ fn a_length_beyond_the_memory_of_the_process_is_named_and_nothing_is_read() {
     });
 }
 
+#[test]
+fn a_type_may_be_aligned_to_32_kib_and_no_more() {
+    #[derive(Mirror)]
+    #[repr(align(32768))]
+    struct Allowed(u8);
+    #[derive(Mirror)]
+    #[repr(align(65536))]
+    struct Refused(u8);
+
+    let device = emulated();
+    let allowed = device.copyin(vec![Allowed(7)]).unwrap();
+    let address = device.call().deviceptr(HostAddress::of(allowed.as_ptr())).unwrap().unwrap();
+    assert_eq!((address.0 % 32768, allowed.copyout().unwrap()[0].0), (0, 7));
+    let Err(failed) = device.copyin(vec![Refused(7)]) else { panic!("it was mapped") };
+    assert!(matches!(failed.error.kind(), ErrorKind::Limit { limit: 32768, .. }), "{}", failed.error);
+    assert_eq!((failed.value[0].0, device.statistics().blocks), (7, 0));
+}
+
 fn link_to_itself(members: &mut Members<'_>, count: usize) {
     let link = Link::pointer(members.element(), count, &SCRIPTED);
     members.member("next", 8..16, Role::Normal, |members| members.link(8, link));

@@ -150,6 +150,26 @@ fn the_checker_survives_every_fault() {
 }
 
 #[test]
+fn created_data_that_grows_and_leaves_on_a_queue_survives_every_fault() {
+    for check in [Checking::Off, Checking::Strict] {
+        fail_each_call_with(
+            |config| config.check = check,
+            |trial| {
+                let (queue, create) = (trial.retried(Queue::new), |rows| trial.0.create(rows));
+                let mut rows = create(vec![ramp(9); 2]).unwrap_or_else(|failed| create(failed.value).unwrap());
+                rows[1] = ramp(200);
+                trial.retried(|_| rows.update_device_async(&queue, &Parts::all()));
+                assert_eq!(trial.retried(|_| rows.compare(Tolerance::default())).differing(), 0);
+                assert!(trial.retried(|_| rows.dot()).contains("200 x f64"));
+                let rows = rows.delete_async(&queue).unwrap_or_else(|failed| failed.value.delete().unwrap());
+                assert_eq!(rows, [ramp(9), ramp(200)]);
+                assert_eq!(trial.0.findings().unwrap(), []);
+            },
+        );
+    }
+}
+
+#[test]
 fn pinning_survives_every_fault() {
     fail_each_call_with(
         |_| (),

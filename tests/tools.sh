@@ -44,6 +44,11 @@ quietly() {
     output=$("$@" 2>&1) || { printf '%s\nfailed: %s\n' "$output" "$*" >&2; return 1; }
 }
 
+# extract_files PAGE FOLDER writes each block of a page whose fence has a name after its language to a file of that name.
+extract_files() {
+    awk -v folder="$2" '/^```/ { file = $2; next } file { print > (folder "/" file) }' "$1"
+}
+
 # install_package FOLDER PROFILE builds deepmap as a user would, and installs it in FOLDER/prefix.
 install_package() {
     need cmake:cmake make:make cc:gcc

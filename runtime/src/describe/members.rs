@@ -135,6 +135,22 @@ impl Members<'_> {
         self.surroundings.outline.is_some()
     }
 
+    /// Whether the engine only asks if the links are still those of an earlier walk. If so, data need not be shown, and
+    /// [`Self::fingerprint`] may stand in for links and their lengths.
+    #[inline(always)]
+    pub fn only_compares(&self) -> bool {
+        self.signature.is_some()
+    }
+
+    /// Stands in for the member at `offset` while the engine [only compares](Self::only_compares). The `words` must
+    /// differ whenever the member does. If they differ needlessly, the engine walks and finds nothing.
+    #[inline(always)]
+    pub fn fingerprint(&mut self, offset: usize, words: [usize; 3]) {
+        if let Some(signature) = &mut self.signature {
+            signature.add(offset << 4 | usize::from((self.flow & Flow::BOTH_WAYS).bits()) << 2 | 3, words);
+        }
+    }
+
     /// Says that the current member is an inline array with elements of `stride` bytes, so that paths can index it.
     #[inline]
     pub fn array_of(&mut self, stride: usize) {

@@ -128,3 +128,13 @@ fn extreme_fortran_is_survived() {
         n - 1
     ))));
 }
+
+#[test]
+fn control_characters_in_the_name_of_a_file_are_escaped() {
+    for subcommand in ["report", "fortran"] {
+        let output =
+            Command::new(env!("CARGO_BIN_EXE_deepmap")).args([subcommand, "a\n\u{1b}[2J.f90"]).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(message.contains(r"a\n\u{1b}[2J.f90") && message.lines().count() == 1, "{message:?}");
+    }
+}

@@ -43,7 +43,7 @@ impl Problems {
     pub fn report(self) -> ExitCode {
         let (messages, code) =
             if self.errors.is_empty() { (self.notes, ExitCode::SUCCESS) } else { (self.errors, ExitCode::FAILURE) };
-        messages.iter().for_each(|message| eprintln!("{message}"));
+        messages.iter().for_each(|message| eprintln!("{}", deepmap::Printable(message)));
         code
     }
 }

@@ -75,14 +75,11 @@ impl Options {
         let output = command.arg(as_operand(path)).output().map_err(|error| {
             format!("cannot run `{program}` on {}: {error}. Install it, or give --preprocessor", path.display())
         })?;
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            false => Err(format!(
-                "`{program}` failed on {}:\n{}Give the -D and -I options that the compiler gets",
-                path.display(),
-                String::from_utf8_lossy(&output.stderr)
-            )),
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
+        String::from_utf8_lossy(&output.stderr).lines().for_each(|line| eprintln!("{}", deepmap::Printable(line)));
+        Err(format!("`{program}` failed on {}. Give the -D and -I options that the compiler gets", path.display()))
     }
 
     fn statements(&self, text: &str, path: &Path, form: Form) -> Result<Vec<Statement>, String> {

@@ -10,6 +10,7 @@ use std::{
     process::ExitCode,
 };
 
+use deepmap::Printable;
 use summary::Summary;
 
 #[derive(clap::Args)]
@@ -25,13 +26,14 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> ExitCode {
     let mut summary = Summary::default();
     for path in &arguments.traces {
+        let name = Printable(path.display());
         match read::read(path, |event| summary.add(event)) {
             Ok(read::Ending::Whole) => {}
             Ok(read::Ending::CutOff { line }) => {
-                eprintln!("deepmap: {} is cut off at line {line}. The events before that are counted", path.display());
+                eprintln!("deepmap: {name} is cut off at line {line}. The events before that are counted");
             }
             Err(reason) => {
-                eprintln!("deepmap: {}: {reason}", path.display());
+                eprintln!("deepmap: {name}: {}", Printable(reason));
                 return ExitCode::FAILURE;
             }
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     read::Event,
-    table::{Table, bytes, plain},
+    table::{Table, bytes},
 };
 
 /// A file, a line, and the call there.
@@ -151,7 +151,7 @@ impl Summary {
     fn render_findings(&self) -> String {
         let lines = self.findings.iter().map(|Finding { message, count, ranks }| {
             let ranks: Vec<_> = ranks.iter().map(u64::to_string).collect();
-            format!("  {count} x, rank {}: {}\n", ranks.join(", "), plain(message))
+            format!("  {count} x, rank {}: {}\n", ranks.join(", "), deepmap::Printable(message))
         });
         if self.findings.is_empty() {
             "Findings: none\n".into()

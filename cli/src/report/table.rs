@@ -1,5 +1,7 @@
 //! Tables for a terminal: numbers on the left, and texts of any length after them.
 
+use deepmap::Printable;
+
 pub struct Table {
     title: &'static str,
     headings: Vec<String>,
@@ -7,11 +9,6 @@ pub struct Table {
     numbers: usize,
     /// Each with the weight that it is sorted by.
     rows: Vec<(f64, Vec<String>)>,
-}
-
-/// A program's names may hold anything, and a terminal would obey control characters.
-pub fn plain(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// Three digits and a decimal unit.
@@ -38,7 +35,7 @@ impl Table {
     }
 
     pub fn add(&mut self, weight: f64, cells: impl IntoIterator<Item = String>) {
-        self.rows.push((weight, cells.into_iter().map(|cell| plain(&cell)).collect()));
+        self.rows.push((weight, cells.into_iter().map(|cell| Printable(cell).to_string()).collect()));
     }
 
     /// The heaviest `most` rows.

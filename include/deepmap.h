@@ -549,6 +549,9 @@ deepmap_status deepmap_call_counts(const struct deepmap_call *call,
 // takes this call to mean that a kernel is about to use the data.
 deepmap_status deepmap_call_deviceptr(const struct deepmap_call *call, const void *host, void **device);
 
+// As `deepmap_call_deviceptr`, for an object of `bytes` bytes. One that is only partly mapped is an error.
+deepmap_status deepmap_call_locate(const struct deepmap_call *call, const void *host, ptrdiff_t bytes, void **device);
+
 // The inverse of `deepmap_call_deviceptr`.
 deepmap_status deepmap_call_hostptr(const struct deepmap_call *call, const void *device, void **host);
 

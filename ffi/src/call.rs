@@ -8,7 +8,7 @@ use std::{
 use deepmap::{Call, Checking, Device, DeviceAddress, Error, ErrorKind, HostAddress, Origin, Queue, Root, Site};
 
 use crate::{
-    arguments::{optional, text, unknown},
+    arguments::{optional, rarely, text, unknown},
     data::{checked_root, deepmap_root},
     device,
     names::intern,
@@ -119,13 +119,18 @@ impl Descriptor<'_> {
         self.run(|call| body(call, root))
     }
 
-    /// The device address of data that a kernel is about to use. Only the checker needs the call's name and site.
+    /// The device address of the root at `host`, which a kernel is about to use. Only the checker and an error need the
+    /// call's name and site.
     #[inline]
-    pub(crate) unsafe fn deviceptr(&self, host: HostAddress) -> Outcome<Option<DeviceAddress>> {
-        self.on_device(|device, _| match device.checking() {
-            Checking::Off => device.call().deviceptr(host).map_err(Problem::without_origin),
+    pub(crate) unsafe fn locate(&self, host: HostAddress, root: Root) -> Outcome<Option<DeviceAddress>> {
+        self.on_device(|device, _| {
+            if device.checking() == Checking::Off
+                && let Ok(found) = device.call().locate(root)
+            {
+                return Ok(found);
+            }
             // SAFETY: the crate's contract.
-            _ => self.run(|call| unsafe { call.deviceptr_for_launch(host) }),
+            rarely(|| self.run(|call| unsafe { call.deviceptr_for_launch(host) }.and_then(|_| call.locate(root))))
         })
     }
 

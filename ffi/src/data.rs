@@ -244,8 +244,26 @@ pub unsafe extern "C" fn deepmap_call_deviceptr(
     // SAFETY: the crate's contract.
     unsafe {
         guard(call, "deviceptr", |call| {
-            let device = output(device)?;
-            *device = call.deviceptr(HostAddress::of(host))?.unwrap_or_default().as_ptr();
+            let (device, host) = (output(device)?, HostAddress::of(host));
+            *device = call.locate(host, Root::bytes(host, 0))?.unwrap_or_default().as_ptr();
+            Ok(())
+        })
+    }
+}
+
+/// As `deepmap_call_deviceptr`, for an object of `bytes` bytes. One that is only partly mapped is an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn deepmap_call_locate(
+    call: *const deepmap_call,
+    host: *const c_void,
+    bytes: isize,
+    device: *mut *mut c_void,
+) -> deepmap_status {
+    // SAFETY: the crate's contract.
+    unsafe {
+        guard(call, "deviceptr", |call| {
+            let (device, host) = (output(device)?, HostAddress::of(host));
+            *device = call.locate(host, Root::bytes(host, length(bytes, "the size")?))?.unwrap_or_default().as_ptr();
             Ok(())
         })
     }

@@ -2,7 +2,7 @@
 
 use std::{
     ffi::{c_char, c_int, c_void},
-    slice,
+    ptr, slice,
 };
 
 use deepmap::{
@@ -12,7 +12,7 @@ use deepmap::{
 
 use crate::{
     arguments::{Checked, length, rarely, required, unknown},
-    types::{Resolved, check_alignment, deepmap_type, resolve},
+    types::{Resolved, check_alignment, deepmap_type, known, resolve},
     visitor::{DEEPMAP_NORMAL, deepmap_visitor, show},
 };
 
@@ -60,6 +60,31 @@ pub struct deepmap_link {
 pub type deepmap_row_length = Option<unsafe extern "C" fn(context: *const c_void, row: isize) -> isize>;
 
 impl deepmap_link {
+    /// Gives the link's fingerprint, if that is all the engine wants. Every update asks that of every link, and one that
+    /// is unchanged has passed the checks before. Nothing here can panic.
+    #[inline(always)]
+    unsafe fn fingerprint(&self, visitor: &mut deepmap_visitor) -> Option<()> {
+        // SAFETY: the crate's contract.
+        let element = visitor.members().only_compares().then(|| unsafe { known(self.r#type) })??;
+        let is_member = visitor.holds(visitor.offset_of(self.length), self.length_bytes);
+        // SAFETY: the length lies in the element.
+        let length = unsafe {
+            match self.length_bytes {
+                0 => self.count,
+                4 if is_member => self.length.cast::<i32>().read_unaligned() as isize,
+                8 if is_member => self.length.cast::<isize>().read_unaligned(),
+                _ => return None,
+            }
+        };
+        if length != self.count || self.displacement != 0 || (self.form | self.access) & !3 != 0 {
+            return None;
+        }
+        let kind = ptr::from_ref(element).addr() << 4 | (self.form << 2 | self.access) as usize;
+        let offset = visitor.offset_of(self.field);
+        visitor.members().fingerprint(offset, [self.target.addr(), self.count as usize, kind]);
+        Some(())
+    }
+
     /// Checks the link and shows it with `contents`, and then its length under the same name.
     #[inline(always)]
     unsafe fn show(
@@ -172,14 +197,15 @@ pub unsafe extern "C" fn deepmap_show_array(
 ) {
     // SAFETY: the crate's contract, and the pointer is only read if it lies in the element.
     unsafe {
-        show(visitor, field, move |visitor, offset| {
-            visitor.range(offset, WORD)?;
-            let target = field.cast::<*const c_void>().read_unaligned();
-            let (form, access) = (DEEPMAP_FORM_POINTER, DEEPMAP_TARGET_WRITABLE);
-            let link =
-                deepmap_link { field, target, count, r#type, displacement: 0, length, length_bytes, form, access };
-            show_link(visitor, offset, (name, role), &link)
-        });
+        let Some(visitor) = visitor.as_mut() else { return };
+        let is_member = visitor.holds(visitor.offset_of(field), WORD);
+        let target = if is_member { field.cast::<*const c_void>().read_unaligned() } else { ptr::null() };
+        let (form, access) = (DEEPMAP_FORM_POINTER, DEEPMAP_TARGET_WRITABLE);
+        let link =
+            || deepmap_link { field, target, count, r#type, displacement: 0, length, length_bytes, form, access };
+        if role != DEEPMAP_NORMAL || link().fingerprint(visitor).is_none() {
+            show_link(visitor, name, role, &link());
+        }
     }
 }
 
@@ -193,9 +219,10 @@ pub unsafe extern "C" fn deepmap_show_link(
 ) {
     // SAFETY: the crate's contract.
     unsafe {
-        with_link(visitor, link, "its link", move |visitor, offset, link| {
-            show_link(visitor, offset, (name, role), link)
-        })
+        let fingerprint = || link.as_ref()?.fingerprint(visitor.as_mut()?);
+        if role != DEEPMAP_NORMAL || !link.is_aligned() || fingerprint().is_none() {
+            show_link(visitor, name, role, link);
+        }
     }
 }
 
@@ -211,27 +238,23 @@ unsafe fn with_link(
     unsafe {
         match required(link, what) {
             Ok(link) => show(visitor, link.field, move |visitor, offset| body(visitor, offset, link)),
-            Err(reason) => show(visitor, std::ptr::null(), |_, _| Err(reason)),
+            Err(reason) => show(visitor, ptr::null(), |_, _| Err(reason)),
         }
     }
 }
 
-#[inline(always)]
-unsafe fn show_link(
-    visitor: &mut deepmap_visitor,
-    offset: usize,
-    (name, role): (*const c_char, c_int),
-    link: &deepmap_link,
-) -> Checked<()> {
+#[inline(never)]
+unsafe fn show_link(visitor: *mut deepmap_visitor, name: *const c_char, role: c_int, link: *const deepmap_link) {
     // SAFETY: the crate's contract.
     unsafe {
-        // A walk reads no names, so most links get a copy of the code that has none.
-        if role == DEEPMAP_NORMAL && !visitor.members().wants_names() {
-            link.show_plainly(visitor, offset, (std::ptr::null(), DEEPMAP_NORMAL))
-        } else {
-            let link = *link;
-            rarely(move || link.show_plainly(visitor, offset, (name, role)))
-        }
+        with_link(visitor, link, "its link", move |visitor, offset, &link| {
+            // A walk reads no names, so most links get a copy of the code that has none.
+            if role == DEEPMAP_NORMAL && !visitor.members().wants_names() {
+                link.show_plainly(visitor, offset, (ptr::null(), DEEPMAP_NORMAL))
+            } else {
+                rarely(move || link.show_plainly(visitor, offset, (name, role)))
+            }
+        });
     }
 }
 

@@ -93,24 +93,39 @@ pub(crate) fn check_alignment(element: &Type, address: HostAddress) -> Checked<(
     refuse(move || format!("{address} is misaligned for {}, whose alignment is {}", element.name(), element.align()))
 }
 
+/// The field `resolved`, unless no `deepmap_type` can lie at that address.
+#[inline(always)]
+unsafe fn cache<'a>(description: *mut deepmap_type) -> Option<&'a AtomicPtr<c_void>> {
+    // SAFETY: the crate's contract, and the field is only ever accessed atomically.
+    (!description.is_null() && description.is_aligned())
+        .then(|| unsafe { AtomicPtr::from_ptr(&raw mut (*description).resolved) })
+}
+
+/// What a type has resolved to, if it has been used.
+#[inline(always)]
+pub(crate) unsafe fn known(description: *mut deepmap_type) -> Option<&'static Resolved> {
+    // SAFETY: the crate's contract. The field is null or was stored by `resolve_anew`.
+    unsafe { cache(description)?.load(Ordering::Acquire).cast::<Resolved>().as_ref() }
+}
+
 #[inline(always)]
 pub(crate) unsafe fn resolve(description: *mut deepmap_type) -> Checked<&'static Resolved> {
-    if description.is_null() || !description.is_aligned() {
-        return refuse(move || format!("{description:p} is not the address of a deepmap_type"));
-    }
-    // SAFETY: the crate's contract, and the field is only ever accessed atomically.
-    let cache = unsafe { AtomicPtr::from_ptr(&raw mut (*description).resolved) };
-    // SAFETY: the field is null or was stored below.
-    if let Some(resolved) = unsafe { cache.load(Ordering::Acquire).cast::<Resolved>().as_ref() } {
-        return Ok(resolved);
-    }
     // SAFETY: the crate's contract.
-    let resolved = unsafe { register(description) }?;
-    cache.store(ptr::from_ref(resolved).cast_mut().cast(), Ordering::Release);
-    Ok(resolved)
+    unsafe { known(description).map_or_else(|| resolve_anew(description), Ok) }
 }
 
 #[cold]
+unsafe fn resolve_anew(description: *mut deepmap_type) -> Checked<&'static Resolved> {
+    // SAFETY: the crate's contract.
+    unsafe {
+        let cache =
+            cache(description).ok_or_else(|| format!("{description:p} is not the address of a deepmap_type"))?;
+        let resolved = register(description)?;
+        cache.store(ptr::from_ref(resolved).cast_mut().cast(), Ordering::Release);
+        Ok(resolved)
+    }
+}
+
 unsafe fn register(description: *const deepmap_type) -> Checked<&'static Resolved> {
     // SAFETY: the crate's contract. The pattern leaves out `resolved`, which another thread may be writing.
     let (name, size, alignment, describe, context, flags) = unsafe {

@@ -40,6 +40,21 @@ inline void update(const Root& root, int direction, const Parts& parts, const Ca
   });
 }
 
+[[gnu::cold]] inline void* locate_by_name(const void* host, std::ptrdiff_t bytes, const std::type_info& id,
+                                          const Call& call) {
+  const std::string name = call.c_call()->name ? call.c_call()->name : name_of(id);
+  void* device = nullptr;
+  checked(deepmap_call_locate, call.named(name.c_str()).c_call(), host, bytes, &device);
+  return device;
+}
+
+/// The device's copy of some bytes, or null. Only the checker and an error need their name, or run a description.
+inline void* locate(const void* host, std::ptrdiff_t bytes, const std::type_info& id, const Call& call) {
+  void* device = nullptr;
+  if (!deepmap_is_checking() && deepmap_call_locate(call.c_call(), host, bytes, &device) == DEEPMAP_OK) return device;
+  return locate_by_name(host, bytes, id, call);
+}
+
 } // namespace detail
 
 /// Maps and uploads what is not on the device yet, adds one to the count, and returns the device's copy.
@@ -143,29 +158,20 @@ template <class T> bool is_present(T* elements, std::size_t count, Call call = {
 /// error.
 template <class T> T* deviceptr(T& object, Call call = {}) {
   const detail::Root root = detail::lookup_root("deviceptr", object, call);
-  void* device = nullptr;
-  detail::checked(deepmap_call_deviceptr, call.c_call(), root.whole.address, &device);
-  if (!device) return nullptr;
-  if (detail::counts_of(root, call).present) return detail::displaced<T>(device, root);
-  // This fails, and names the mapping that holds the part.
-  const std::string name = detail::name_of(typeid(object));
-  return detail::enter<T>(root, DEEPMAP_PRESENT, call.c_call()->name ? call : call.named(name.c_str()));
+  void* const device = detail::locate(root.whole.address, root.whole.count, typeid(object), call);
+  return device ? detail::displaced<T>(device, root) : nullptr;
 }
 
 /// The device address of any mapped element, or null.
 template <class T> T* deviceptr(T* pointer, Call call = {}) {
   if constexpr (std::is_polymorphic_v<T>) return pointer ? deepmap::deviceptr(*pointer, call) : nullptr;
-  else {
-    void* device = nullptr;
-    detail::checked(deepmap_call_deviceptr, call.c_call(), pointer, &device);
-    return static_cast<T*>(device);
-  }
+  else return static_cast<T*>(detail::locate(pointer, 0, typeid(pointer), call));
 }
 
 /// The inverse of `deviceptr`.
 template <class T> T* hostptr(T* device, Call call = {}) {
   void* host = nullptr;
-  detail::checked(deepmap_call_hostptr, call.c_call(), device, &host);
+  detail::expect_success(deepmap_call_hostptr(call.c_call(), device, &host));
   return static_cast<T*>(host);
 }
 

@@ -102,16 +102,23 @@ private:
 
 DEEPMAP_DETAIL_SHARED inline Thrown thrown;
 
-/// Calls a function of the C interface, and throws if it fails.
+[[noreturn, gnu::cold]] inline void throw_last_error(deepmap_status status) {
+  if (const std::exception_ptr exception = thrown.find(deepmap_last_error())) std::rethrow_exception(exception);
+  throw Error(status, deepmap_last_error(), deepmap_last_error_path());
+}
+
+/// Throws if a call that runs no description has failed.
+inline void expect_success(deepmap_status status) {
+  if (status != DEEPMAP_OK) throw_last_error(status);
+}
+
+/// Calls any function of the C interface, and throws if it fails.
 template <class Function, class... Arguments> void checked(Function function, Arguments... arguments) {
   struct Scope {
     Scope() { thrown.begin_call(); }
     ~Scope() { thrown.end_call(); }
   } scope;
-  const deepmap_status status = function(arguments...);
-  if (status == DEEPMAP_OK) return;
-  if (const std::exception_ptr exception = thrown.find(deepmap_last_error())) std::rethrow_exception(exception);
-  throw Error(status, deepmap_last_error(), deepmap_last_error_path());
+  expect_success(function(arguments...));
 }
 
 } // namespace detail

@@ -47,7 +47,7 @@ inline Root bytes_root(const void* address, std::size_t bytes) {
 
 inline deepmap_counts counts_of(const Root& root, const Call& call) {
   deepmap_counts counts{};
-  checked(deepmap_call_counts, call.c_call(), &root.whole, &counts);
+  expect_success(deepmap_call_counts(call.c_call(), &root.whole, &counts));
   return counts;
 }
 
@@ -110,8 +110,7 @@ template <class T> Root exact_root(T* elements, std::size_t count, const Call& c
 }
 
 /// The whole of an object with virtual functions.
-template <class T> Root dynamic_root(const char* verb, const T& object, const Call& call) {
-  const DeviceIndex device = device_of(call);
+template <class T> Root dynamic_root(const char* verb, const T& object, DeviceIndex device, const Call& call) {
   harvest_vtables(device);
   const Target whole = whole_object(object, device);
   if (!whole.type) refuse(verb, call, name_of(typeid(T)), why_unregistered(object));
@@ -131,7 +130,7 @@ template <class T> struct Data {
 
   Root root(const char* verb, const Call& call) const {
     if constexpr (std::is_polymorphic_v<T>) {
-      if (elements && count == 1) return dynamic_root(verb, *elements, call);
+      if (elements && count == 1) return dynamic_root(verb, *elements, device_of(call), call);
     }
     if constexpr (std::is_abstract_v<T>) {
       if (elements && count > 1) refuse(verb, call, name_of(typeid(T)), "an abstract class has no arrays");
@@ -158,8 +157,13 @@ template <class T> Data<std::remove_extent_t<T>> data_of(T& object) {
 
 /// The bytes of an object, which need not be described unless it is polymorphic.
 template <class T> Root lookup_root(const char* verb, T& object, const Call& call) {
-  if constexpr (std::is_polymorphic_v<T>) return dynamic_root(verb, object, call);
-  else return bytes_root(std::addressof(object), sizeof(T));
+  if constexpr (std::is_polymorphic_v<T>) {
+    // Its size is the same for every device.
+    const Root root = dynamic_root(verb, object, emulated_device, call);
+    return {bytes_root(root.whole.address, root.whole.type->size).whole, root.displacement};
+  } else {
+    return bytes_root(std::addressof(object), sizeof(T));
+  }
 }
 
 template <class T> constexpr void expect_writable() {

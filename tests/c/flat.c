@@ -17,6 +17,19 @@ static void data_goes_both_ways(void) {
     CHECK(u[1] == 2 && !deepmap_is_present(u, sizeof u) && !deepmap_deviceptr(u) && !deepmap_hostptr(u));
 }
 
+static void an_object_is_located_whole_or_not_at_all(void) {
+    int x[4] = {0};
+    void *device;
+    OK(deepmap_copyin(&x[1], 2 * sizeof(int)));
+    OK(deepmap_call_locate(NULL, &x[2], sizeof(int), &device));
+    CHECK(device && device == deepmap_deviceptr(&x[2]));
+    OK(deepmap_call_locate(NULL, &x[3], sizeof(int), &device));
+    CHECK(!device);
+    FAILS(deepmap_call_locate(NULL, &x[0], 2 * sizeof(int), &device), OVERLAP, "copyin(x[1])");
+    FAILS(deepmap_call_locate(NULL, &x[2], 2 * sizeof(int), &device), OVERLAP, "copyin(x[1])");
+    OK(deepmap_delete(&x[1], 2 * sizeof(int)));
+}
+
 static void entries_are_counted(void) {
     int x = 1;
     deepmap_counts counts;
@@ -140,6 +153,7 @@ static void macros_evaluate_arguments_once(void) {
 
 int main(void) {
     RUN(data_goes_both_ways);
+    RUN(an_object_is_located_whole_or_not_at_all);
     RUN(entries_are_counted);
     RUN(null_and_empty_data_succeed);
     RUN(regions_follow_their_clause);

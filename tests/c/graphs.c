@@ -282,6 +282,32 @@ static void a_wide_graph_takes_few_copies(void) {
     free(all);
 }
 
+struct stencil {
+    double *values;
+    int n, halo;
+};
+
+DESCRIBE(stencil_type, struct stencil) {
+    DEEPMAP_ARRAY(m, s, values, n, &deepmap_double);
+    DEEPMAP_LENGTH(m, s, values, halo);
+}
+
+// After a few updates deepmap only compares fingerprints of the links.
+static void a_graph_that_has_long_been_the_same_may_still_change(void) {
+    double u[8] = {0};
+    struct stencil all[4] = {{u, 2, 0}, {u + 2, 2, 0}, {u + 4, 2, 0}, {NULL, 0, 0}};
+    const struct stencil changes[] = {{u + 6, 2, 0}, {u + 4, 1, 0}, {u + 4, 2, 1}, {NULL, 2, 0}};
+    OK(deepmap_copyin_graph(all, 4, &stencil_type));
+    for (int i = 0; i < 4; i++) {
+        const struct stencil before = all[2];
+        for (int repeat = 0; repeat < 4; repeat++) OK(deepmap_update_self_graph(all, 4, &stencil_type));
+        all[2] = changes[i];
+        FAILS(deepmap_update_self_graph(all, 4, &stencil_type), UNSENT, "all[2].values");
+        all[2] = before;
+    }
+    OK(deepmap_copyout_graph(all, 4, &stencil_type));
+}
+
 int main(void) {
     RUN(a_type_refers_to_itself);
     RUN(tables_of_pointers_are_followed);
@@ -294,4 +320,5 @@ int main(void) {
     RUN(a_plain_type_may_have_names);
     RUN(source_files_share_types);
     RUN(a_wide_graph_takes_few_copies);
+    RUN(a_graph_that_has_long_been_the_same_may_still_change);
 }

@@ -41,6 +41,31 @@ contains
     call check(mesh%log == 'a longer text, somewhere else', 'a skipped text survives')
   end subroutine
 
+  ! After a few updates deepmap only compares fingerprints of the descriptors. The same size tends to give the same address.
+  subroutine change_after_many_updates()
+    type(mesh_t), target :: mesh
+    integer :: change, repeat
+
+    call start('a change after many updates')
+    allocate (mesh%blocks(3))
+    allocate (mesh%blocks(2)%u(2, 3), source=0.0_dp)
+    call deepmap_copyin(mesh)
+    do change = 1, 5
+      do repeat = 1, 4
+        call deepmap_update_self(mesh)
+      end do
+      if (change < 5) deallocate (mesh%blocks(2)%u)
+      if (change == 1) allocate (mesh%blocks(2)%u(2, 0:2), source=0.0_dp)
+      if (change == 2) allocate (mesh%blocks(2)%u(0:1, 0:2), source=0.0_dp)
+      if (change == 3) allocate (mesh%blocks(2)%u(0:2, 0:1), source=0.0_dp)
+      if (change == 5) allocate (mesh%total, source=0.0_dp)
+      call deepmap_update_self(mesh, stat=stat, errmsg=message)
+      call check_error(deepmap_error_unsent, trim(merge('mesh_t%blocks(2)%u', 'mesh_t%total      ', change < 5)))
+      call deepmap_update_device(mesh)
+    end do
+    call deepmap_delete(mesh)
+  end subroutine
+
   subroutine swap()
     type(wave_t), target :: wave
     type(wave_t), pointer :: wave_d

@@ -22,6 +22,7 @@ program scenarios
   call reallocation(first_to_leave=1)
   call reallocation(first_to_leave=2)
   call new_bounds()
+  call change_after_many_updates()
   call bounds_through_a_part()
   call roles()
   call leftovers()

@@ -81,7 +81,8 @@ fn module(module: &Module, types: &[Described<'_>], registration: &str) -> Strin
     imports.dedup();
     let head = format!(
         "use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_ptr\n\
-         use deepmap, only: deepmap_queue, deepmap_region, deepmap_site, deepmap_pointer_address, {objects}\n\
+         use deepmap, only: deepmap_queue, deepmap_region, deepmap_site, deepmap_pointer_address, \
+         deepmap_scalar_address, {objects}\n\
          {}implicit none\nprivate\n{exports}{interfaces}",
         imports.concat()
     );
@@ -196,9 +197,10 @@ fn deviceptr(this: Defined<'_>, rank: usize) -> (String, String) {
             ),
         ),
     };
+    let look_up = if rank == 0 { "deepmap_scalar_address" } else { "deepmap_pointer_address" };
     let text = format!(
         "recursive subroutine {name}(x, device, at, stat, errmsg)\n  {host}\n  type({local}), pointer, intent(out) :: {device}\n{}  \
-         type(c_ptr) :: address\n  nullify (device)\n  address = deepmap_pointer_address(x, at, stat, errmsg)\n  \
+         type(c_ptr) :: address\n  nullify (device)\n  address = {look_up}(x, at, stat, errmsg)\n  \
          if (.not. c_associated(address)) return\n  {point}\nend subroutine\n\n",
         verbs::declarations("at, stat, errmsg")
     );
@@ -215,9 +217,9 @@ fn register_all(plan: &Plan<'_>, registration: &str) -> String {
     let calls: String = routines.iter().map(|(_, routine)| format!("  call {routine}()\n")).collect();
     format!(
         "!> Describes all types of this file, once.\nrecursive subroutine {registration}()\n  \
-         use deepmap, only: deepmap_begin_once, deepmap_end_once\n{imports}  implicit none\n  \
-         logical, target, save :: has_begun = .false.\n  if (.not. deepmap_begin_once(has_begun)) return\n{calls}  \
-         call deepmap_end_once()\nend subroutine\n"
+         use deepmap, only: deepmap_once, deepmap_begin_once, deepmap_end_once\n{imports}  implicit none\n  \
+         type(deepmap_once), target, save :: once\n  if (.not. deepmap_begin_once(once)) return\n{calls}  \
+         call deepmap_end_once(once)\nend subroutine\n"
     )
 }
 

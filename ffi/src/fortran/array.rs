@@ -1,6 +1,8 @@
 //! Where the elements of a Fortran array lie.
 
-use deepmap::{Dimension, HostAddress};
+use std::ops::Deref;
+
+use deepmap::{Dimension, HostAddress, Root};
 
 /// One dimension of an array.
 #[repr(C)]
@@ -42,15 +44,32 @@ impl Hull {
 
 /// An array, or with no axes a scalar.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Array {
+pub(super) struct Array<Axes = Vec<Axis>> {
     pub first: HostAddress,
     pub element_bytes: usize,
-    pub axes: Vec<Axis>,
+    pub axes: Axes,
 }
 
-impl Array {
+impl Array<&[Axis]> {
+    pub(super) fn owned(&self) -> Array {
+        Array { first: self.first, element_bytes: self.element_bytes, axes: self.axes.to_vec() }
+    }
+}
+
+impl<Axes: Deref<Target = [Axis]>> Array<Axes> {
+    #[inline]
     pub(super) fn hull(&self) -> Hull {
         Hull::of(self.element_bytes, self.axes.iter().copied())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.first.is_null() || self.hull().bytes == 0
+    }
+
+    /// All bytes from its lowest to its highest address.
+    #[inline]
+    pub(super) fn bytes(&self) -> Root {
+        Root::bytes(self.start(), self.hull().bytes)
     }
 
     /// The lowest address.
@@ -70,10 +89,11 @@ impl Array {
     }
 
     /// The elements' addresses, in array element order.
-    pub(super) fn elements(&self) -> Vec<HostAddress> {
-        self.axes.iter().fold(vec![self.first], |inner, axis| {
-            let moved = |index: isize| inner.iter().map(move |address| offset(*address, index * axis.stride));
-            (0..axis.extent).flat_map(moved).collect()
+    pub(super) fn elements(&self) -> impl Iterator<Item = HostAddress> {
+        (0..self.axes.iter().map(|axis| axis.extent.max(0)).product()).map(|position: isize| {
+            let step =
+                |(address, rest), axis: &Axis| (offset(address, rest % axis.extent * axis.stride), rest / axis.extent);
+            self.axes.iter().fold((self.first, position), step).0
         })
     }
 
@@ -96,22 +116,27 @@ impl Array {
         self.axes.iter().map(subscript).collect()
     }
 
-    /// The section with these subscripts, each an index or a triplet.
-    pub(super) fn section(&self, subscripts: &[&str]) -> Result<Self, String> {
-        if subscripts.len() != self.axes.len() {
-            return Err(format!("has {} subscripts for a rank of {}", subscripts.len(), self.axes.len()));
+    /// The section with these comma-separated subscripts, each an index or a triplet.
+    pub(super) fn section(&self, subscripts: &str) -> Result<Array, String> {
+        let subscripts = subscripts.split(',');
+        if subscripts.clone().count() != self.axes.len() {
+            return Err(format!("has {} subscripts for a rank of {}", subscripts.count(), self.axes.len()));
         }
-        let mut section = self.clone();
+        let mut section = Array { first: self.first, element_bytes: self.element_bytes, axes: self.axes.to_vec() };
         for (axis, text) in section.axes.iter_mut().zip(subscripts) {
             let (lower, upper) = (axis.lower, axis.lower + axis.extent - 1);
             let number = |text: &str, default: Option<isize>| {
                 let number = if text.is_empty() { default } else { text.parse::<i32>().ok().map(|n| n as isize) };
                 number.ok_or_else(|| format!("has `{text}` where a whole number belongs"))
             };
-            let (from, to, step) = match text.splitn(3, ':').collect::<Vec<_>>()[..] {
-                [from, to] => (number(from, Some(lower))?, number(to, Some(upper))?, 1),
-                [from, to, step] => (number(from, Some(lower))?, number(to, Some(upper))?, number(step, None)?),
-                _ => (number(text, None)?, number(text, None)?, 1),
+            let mut fields = text.splitn(3, ':');
+            let (from, to, step) = match [(); 3].map(|()| fields.next()) {
+                [Some(from), Some(to), step] => (
+                    number(from, Some(lower))?,
+                    number(to, Some(upper))?,
+                    step.map_or(Ok(1), |step| number(step, None))?,
+                ),
+                _ => number(text, None).map(|index| (index, index, 1))?,
             };
             let extent = (to - from + step).checked_div(step).ok_or("has a stride of 0")?.max(0);
             if extent > 0 {

@@ -124,6 +124,18 @@ impl Descriptor {
         })
     }
 
+    /// The two words of each dimension that give its bounds.
+    ///
+    /// # Safety
+    /// As for [`Self::axes`].
+    #[inline(always)]
+    pub(super) unsafe fn bounds(self, place: HostAddress) -> impl Iterator<Item = [usize; 2]> {
+        let first = place + self.axes_range().start + if self.layout == Layout::Gnu { WORD } else { 0 };
+        // SAFETY: passed on to the caller.
+        (0..self.rank)
+            .map(move |index| unsafe { (first + index * size_of::<Axis>()).as_ptr::<[usize; 2]>().read_unaligned() })
+    }
+
     /// A number for the dynamic type of a class, which is the same in every program unit.
     ///
     /// # Safety
@@ -146,12 +158,12 @@ impl Descriptor {
     ///
     /// # Safety
     /// The descriptor is readable.
-    pub(super) unsafe fn leads_to(self, place: HostAddress, span: Option<usize>, array: &Array) -> bool {
+    pub(super) unsafe fn leads_to(self, place: HostAddress, span: Option<usize>, array: &Array<&[Axis]>) -> bool {
         let agree = |(found, known): (Axis, &Axis)| {
             found.extent == known.extent && (known.extent == 1 || found.stride == known.stride)
         };
         // SAFETY: passed on to the caller.
-        unsafe { word(place) as usize == array.first.0 && self.axes(place, span).zip(&array.axes).all(agree) }
+        unsafe { word(place) as usize == array.first.0 && self.axes(place, span).zip(array.axes).all(agree) }
     }
 }
 

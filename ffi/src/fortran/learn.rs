@@ -1,12 +1,6 @@
 //! Turns what a description does to a scratch instance into the table of its type.
 
-use std::{
-    ffi::c_int,
-    ops::Range,
-    slice,
-    sync::{Condvar, Mutex, PoisonError},
-    thread::{self, ThreadId},
-};
+use std::{ffi::c_int, ops::Range, slice};
 
 use deepmap::{HostAddress, describe::Role};
 
@@ -34,32 +28,6 @@ const UNLIMITED: c_int = 5;
 
 const REST_IS_PLAIN: c_int = 1;
 const REST_IS_PADDING: c_int = 2;
-
-/// The thread that is describing types, and how many times it has taken the turn.
-static TURN: Mutex<Option<(ThreadId, usize)>> = Mutex::new(None);
-static TURN_IS_FREE: Condvar = Condvar::new();
-
-/// Waits until no other thread describes types. A thread may take the turn several times.
-#[unsafe(no_mangle)]
-extern "C" fn deepmap_fortran_take_turn() {
-    // The turn may be with a thread that a forked child does not have, and the child's call will be refused anyway.
-    if deepmap::admit_thread().is_err() {
-        return;
-    }
-    let (me, turn) = (thread::current().id(), TURN.lock().unwrap_or_else(PoisonError::into_inner));
-    let free = TURN_IS_FREE.wait_while(turn, |turn| turn.is_some_and(|(holder, _)| holder != me));
-    free.unwrap_or_else(PoisonError::into_inner).get_or_insert((me, 0)).1 += 1;
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn deepmap_fortran_end_turn() {
-    if deepmap::admit_thread().is_err() {
-        return;
-    }
-    let mut turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    *turn = turn.filter(|&(_, times)| times > 1).map(|(holder, times)| (holder, times - 1));
-    TURN_IS_FREE.notify_all();
-}
 
 /// A description under way.
 struct Lesson {
@@ -112,8 +80,8 @@ unsafe extern "C" fn deepmap_fortran_component(
     let Some(lesson) = lesson else { return };
     // SAFETY: the name is a text, and the bounds are C ints.
     let (name, lower) = unsafe {
-        let read = |bounds: super::array::Array| bounds.elements().into_iter().map(|bound| *bound.as_ptr::<c_int>());
-        (name.text(), (!lower.is_null()).then(|| Standard::array(lower)).flatten().map(|bounds| read(bounds).collect()))
+        let bounds = (!lower.is_null()).then(|| Standard::array(lower)).flatten();
+        (name.text(), bounds.map(|bounds| bounds.elements().map(|bound| *bound.as_ptr::<c_int>()).collect()))
     };
     let placed = match storage {
         INLINE | ADDRESSES => lesson.inline(object, storage, marks, lower),
@@ -225,7 +193,7 @@ impl Lesson {
     }
 
     fn inline(&self, object: &Object, storage: c_int, marks: c_int, lower: Option<Vec<c_int>>) -> Checked<Placed> {
-        let mut array = object.array();
+        let mut array = object.array().owned();
         let bytes = array.hull().bytes;
         let start = if bytes == 0 { 0 } else { array.first.0.wrapping_sub(self.scratch.0) };
         if start > self.derived.size || array.hull().has_gaps {

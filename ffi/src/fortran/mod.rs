@@ -10,11 +10,13 @@
 mod array;
 mod descriptor;
 mod learn;
+mod lookups;
 mod observe;
 mod paths;
 mod show;
 mod steps;
 mod subject;
+mod turns;
 mod types;
 mod verbs;
 

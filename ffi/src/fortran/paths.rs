@@ -1,11 +1,13 @@
 //! Member paths in Fortran's notation, with the arrays' own bounds: `blocks(2)%u` for the engine's `blocks[3].u`.
 
+use std::fmt::Write;
+
 use deepmap::{Dimension, HostAddress, Parts, describe::Notation};
 
 use super::{
     array::Array,
     subject::Subject,
-    types::{Component, Derived, Storage},
+    types::{Component, Derived, Elements, Storage},
 };
 use crate::arguments::Checked;
 
@@ -72,10 +74,7 @@ impl Reader<'_> {
     unsafe fn at(component: &Component, parent: HostAddress) -> Option<Self> {
         // SAFETY: passed on to the caller.
         let (array, elements) = unsafe { component.target(parent) }?;
-        let (unit, has_bounds) = match component.storage {
-            Storage::Inline { has_bounds, .. } => (elements.bytes, has_bounds),
-            _ => (elements.unit?.size(), true),
-        };
+        let (unit, has_bounds) = indexing(component, elements)?;
         Some(Self { element: Some(array.start()), derived: elements.derived, unit, array: has_bounds.then_some(array) })
     }
 
@@ -103,8 +102,16 @@ impl Reader<'_> {
     }
 }
 
+/// The bytes that the engine's index into a component counts, and whether the component's bounds are known.
+fn indexing(component: &Component, elements: Elements) -> Option<(usize, bool)> {
+    match component.storage {
+        Storage::Inline { has_bounds, .. } => Some((elements.bytes, has_bounds)),
+        _ => Some((elements.unit?.size(), true)),
+    }
+}
+
 /// A component's name, and its subscripts if it has any.
-type Segment<'a> = (&'a str, Option<Vec<&'a str>>);
+type Segment<'a> = (&'a str, Option<&'a str>);
 
 /// One of the engine's paths, and the elements of an array at its end.
 struct Choice(String, Option<(usize, Vec<Dimension>)>);
@@ -150,7 +157,8 @@ pub(super) unsafe fn choose(
 }
 
 unsafe fn choices(subject: &Subject, list: &str) -> Checked<Vec<Choice>> {
-    let list: String = list.to_ascii_lowercase().split_whitespace().collect();
+    let mut list = list.to_ascii_lowercase();
+    list.retain(|character| !character.is_whitespace());
     let (mut depth, mut found) = (0i32, Vec::new());
     let is_separator = |character| {
         depth += i32::from(character == '(') - i32::from(character == ')');
@@ -165,11 +173,9 @@ unsafe fn choices(subject: &Subject, list: &str) -> Checked<Vec<Choice>> {
             found.push(Choice(path.replace('%', "."), None));
             continue;
         }
-        for element in subject.array.elements() {
-            let index = format!("[{}]", (element - subject.array.start()) / derived.size);
-            // SAFETY: passed on to the caller.
-            unsafe { follow(derived, element, &segments, index, &mut found) }.map_err(explain)?;
-        }
+        let (array, mut way) = (&subject.array, String::with_capacity(2 * path.len()));
+        // SAFETY: passed on to the caller.
+        unsafe { follow_each(derived, array, array, &segments, &mut way, &mut found) }.map_err(explain)?;
     }
     Ok(found)
 }
@@ -177,11 +183,31 @@ unsafe fn choices(subject: &Subject, list: &str) -> Checked<Vec<Choice>> {
 fn segment(text: &str) -> Option<Segment<'_>> {
     let (name, subscripts) = match text.split_once('(') {
         None => (text, None),
-        Some((name, rest)) => (name, Some(rest.strip_suffix(')')?.split(',').collect())),
+        Some((name, rest)) => (name, Some(rest.strip_suffix(')')?)),
     };
     let is_name =
         !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_$".contains(letter));
     is_name.then_some((name, subscripts))
+}
+
+/// [`follow`] in each `chosen` element of the `whole` array at `way`.
+unsafe fn follow_each(
+    derived: &Derived,
+    whole: &Array,
+    chosen: &Array,
+    segments: &[Segment<'_>],
+    way: &mut String,
+    found: &mut Vec<Choice>,
+) -> Checked<()> {
+    let (start, length) = (whole.start(), way.len());
+    chosen.elements().try_for_each(|element| {
+        way.truncate(length);
+        if !whole.axes.is_empty() {
+            _ = write!(way, "[{}]", (element - start).checked_div(derived.size).unwrap_or(0));
+        }
+        // SAFETY: the element was reached through the host's links.
+        unsafe { follow(derived, element, segments, way, found) }
+    })
 }
 
 /// Adds what `segments` name in the object at `parent`, whose path is `way`. An unallocated component adds nothing.
@@ -189,43 +215,40 @@ unsafe fn follow(
     derived: &Derived,
     parent: HostAddress,
     segments: &[Segment<'_>],
-    way: String,
+    way: &mut String,
     found: &mut Vec<Choice>,
 ) -> Checked<()> {
     let [(name, subscripts), rest @ ..] = segments else { return Ok(()) };
     let component =
         derived.component(name).ok_or_else(|| format!("names `{name}`, which is no component of {}", derived.name))?;
-    let way = format!("{way}.{name}");
+    way.extend([if way.is_empty() { "" } else { "." }, name]);
     if subscripts.is_none() && rest.is_empty() {
-        found.push(Choice(way, None));
+        found.push(Choice(way.clone(), None));
         return Ok(());
     }
     // SAFETY: passed on to the caller.
-    let target = unsafe { component.target(parent).zip(Reader::at(component, parent)) };
-    let is_view = target.as_ref().is_some_and(|((array, _), _)| array.hull().has_gaps);
+    let target = unsafe { component.target(parent) };
+    let target = target.and_then(|(whole, elements)| Some((whole, elements, indexing(component, elements)?)));
+    let is_view = target.as_ref().is_some_and(|(array, ..)| array.hull().has_gaps);
     if is_view || component.role.is_none() || matches!(component.storage, Storage::View(_)) {
         return Err(format!(
             "goes into `{name}`, which owns nothing on the device. Name the array that it points into"
         ));
     }
-    let Some(((whole, elements), Reader { unit, array: bounded, .. })) = target else { return Ok(()) };
-    let chosen = match (subscripts, bounded) {
-        (None, _) => whole.clone(),
-        (Some(subscripts), Some(array)) => array.section(subscripts)?,
-        (Some(_), None) => return Err(format!("indexes `{name}`, whose description does not give lower=")),
+    let Some((whole, elements, (unit, has_bounds))) = target else { return Ok(()) };
+    let chosen = match subscripts {
+        None => &whole,
+        Some(subscripts) if has_bounds => &whole.section(subscripts)?,
+        Some(_) => return Err(format!("indexes `{name}`, whose description does not give lower=")),
     };
     if chosen.hull().bytes == 0 {
         return Ok(());
     }
     if rest.is_empty() {
-        found.push(Choice(way, Some(chosen.section_of(whole.start(), unit))));
+        found.push(Choice(way.clone(), Some(chosen.section_of(whole.start(), unit))));
         return Ok(());
     }
     let inner = elements.derived.ok_or_else(|| format!("goes on past `{name}`, which has no components"))?;
-    chosen.elements().into_iter().try_for_each(|element| {
-        let index =
-            if whole.axes.is_empty() { String::new() } else { format!("[{}]", (element - whole.start()) / unit) };
-        // SAFETY: the element was reached through the host's links.
-        unsafe { follow(inner, element, rest, format!("{way}{index}"), found) }
-    })
+    // SAFETY: passed on to the caller.
+    unsafe { follow_each(inner, &whole, chosen, rest, way, found) }
 }

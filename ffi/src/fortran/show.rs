@@ -4,14 +4,14 @@ use std::{ops::Range, ptr, slice};
 
 use deepmap::{
     HostAddress,
-    describe::{Label, Link, Members, Role, View},
+    describe::{Label, Link, Members, Role, Type, View},
 };
 
 use super::{
     NO_ELEMENTS, WORD,
     array::Hull,
     descriptor::{Descriptor, word},
-    steps::{PlainAllocatable, Step},
+    steps::{Dense, Step},
     types::{Component, Content, Derived, Storage, UNDESCRIBED},
 };
 
@@ -22,24 +22,65 @@ pub(super) unsafe fn visit(context: usize, _: *const u8, members: &mut Members<'
 }
 
 /// Shows an object of the type that lies `base` bytes into the element.
+#[inline]
 unsafe fn derived(derived: &Derived, base: usize, members: &mut Members<'_>) {
-    if let Some(flaw) = &derived.flaw {
-        return members.fail(base, flaw);
-    }
-    if members.wants_names() {
-        derived.rest.iter().for_each(|range| members.data(shifted(range, base)));
-        if derived.rest_is_padding {
-            derived.rest.iter().for_each(|range| members.padding(shifted(range, base)));
+    // SAFETY: passed on to the caller.
+    unsafe {
+        match &derived.flaw {
+            Some(flaw) => members.fail(base, flaw),
+            None if members.only_compares() => fingerprints(derived, base, members),
+            None if members.wants_names() => with_names(derived, base, members),
+            None => without_names(derived, base, members),
         }
-        // SAFETY: passed on to the caller.
-        return derived.components.iter().for_each(|each| unsafe { component(each, base, members) });
     }
+}
+
+/// Every update asks this of every element, so a dense component gives one fingerprint for each dimension.
+#[inline(always)]
+unsafe fn fingerprints(derived: &Derived, base: usize, members: &mut Members<'_>) {
+    for step in &derived.steps {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match *step {
+                Step::Data(_) => {}
+                Step::Dense(Dense { start, descriptor, .. }) => {
+                    let (offset, place) = (base + start, members.element() + base + start);
+                    let first = word(place) as usize;
+                    if first == 0 || descriptor.rank == 0 {
+                        members.fingerprint(offset, [first, 0, 0]);
+                    } else {
+                        descriptor
+                            .bounds(place)
+                            .for_each(|[lower, end]| members.fingerprint(offset, [first, lower, end]));
+                    }
+                }
+                Step::Component(position) => component(&derived.components[position], base, members),
+            }
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn with_names(derived: &Derived, base: usize, members: &mut Members<'_>) {
+    derived.rest.iter().for_each(|range| members.data(shifted(range, base)));
+    if derived.rest_is_padding {
+        derived.rest.iter().for_each(|range| members.padding(shifted(range, base)));
+    }
+    // SAFETY: passed on to the caller.
+    derived.components.iter().for_each(|each| unsafe { component(each, base, members) });
+}
+
+#[inline(never)]
+unsafe fn without_names(derived: &Derived, base: usize, members: &mut Members<'_>) {
     for step in &derived.steps {
         // SAFETY: passed on to the caller.
         unsafe {
             match step {
                 Step::Data(range) => members.data(shifted(range, base)),
-                Step::Allocatable(array) => allocatable(array, base, members),
+                Step::Dense(step) => match step.unit() {
+                    Some(unit) => dense(step, unit, base, members),
+                    None => component(&derived.components[step.position], base, members),
+                },
                 Step::Component(position) => component(&derived.components[*position], base, members),
             }
         }
@@ -48,24 +89,25 @@ unsafe fn derived(derived: &Derived, base: usize, members: &mut Members<'_>) {
 
 /// Gives the marks that [`component`] would, in the order of their offsets.
 #[inline(always)]
-unsafe fn allocatable(array: &PlainAllocatable, base: usize, members: &mut Members<'_>) {
-    let start = base + array.start;
-    let place = members.element() + start;
+unsafe fn dense(step: &Dense, (unit, units_each): (&'static Type, usize), base: usize, members: &mut Members<'_>) {
+    let (start, descriptor) = (base + step.start, step.descriptor);
+    let (place, end) = (members.element() + start, start + descriptor.width());
     // SAFETY: passed on to the caller.
     let first = unsafe { word(place) };
     if first == 0 {
-        return absent(start..start + array.descriptor.width(), members);
+        return absent(start..end, members);
     }
     // SAFETY: passed on to the caller.
-    let axes = unsafe { array.descriptor.axes(place, Some(1)) };
-    match axes.fold(array.units_each, |count, axis| count.saturating_mul(axis.extent.max(0) as usize)) {
+    let axes = unsafe { descriptor.axes(place, Some(1)) };
+    match axes.fold(units_each, |count, axis| count.saturating_mul(axis.extent.max(0) as usize)) {
         0 => members.constant(start, NO_ELEMENTS as u64),
-        count => members.link(start, Link::pointer(HostAddress(first as usize), count, array.unit)),
+        count => members.link(start, Link::pointer(HostAddress(first as usize), count, unit)),
     }
-    let shape = shifted(&array.descriptor.shape_range(false), start);
+    let shape = shifted(&descriptor.shape_range(false), start);
     carry(start + WORD..shape.start, members);
     // SAFETY: passed on to the caller.
-    unsafe { bounds(start + WORD, shape, members) };
+    unsafe { bounds(start + WORD, shape.clone(), members) };
+    hide_type(shape.end..end, members);
 }
 
 #[inline(never)]
@@ -172,11 +214,16 @@ unsafe fn indirect(
     let shape = shifted(&descriptor.shape_range(component.span(0).is_none()), start);
     // SAFETY: passed on to the caller.
     unsafe { bounds(start + WORD, shape.clone(), members) };
-    if shape.end < end {
-        // The address of the host's type information.
-        members.skip(shape.end..end);
-    }
+    hide_type(shape.end..end, members);
     start + WORD..shape.start
+}
+
+/// What follows a descriptor's shape is the address of the host's type information.
+#[inline(always)]
+fn hide_type(range: Range<usize>, members: &mut Members<'_>) {
+    if !range.is_empty() {
+        members.skip(range);
+    }
 }
 
 /// Shows a descriptor that leads nowhere.

@@ -6,24 +6,36 @@ use deepmap::describe::{Role, Type};
 
 use super::{
     descriptor::Descriptor,
-    types::{Component, Content, Derived, Storage},
+    types::{Component, Content, Derived, Storage, find},
 };
 
 pub(super) enum Step {
     /// Neighbouring bytes that travel both ways.
     Data(Range<usize>),
-    Allocatable(PlainAllocatable),
+    Dense(Dense),
     /// Any other component, by its position.
     Component(usize),
 }
 
-/// An unmarked allocatable whose elements hold no links.
-pub(super) struct PlainAllocatable {
+/// An unmarked allocatable or scalar pointer that is no class or text. Its address and bounds say all about it.
+pub(super) struct Dense {
+    pub position: usize,
     pub start: usize,
     pub descriptor: Descriptor,
-    pub unit: &'static Type,
-    /// How many units an element takes.
-    pub units_each: usize,
+    content: Content,
+}
+
+impl Dense {
+    /// What a link to its elements counts, and how many of those make one. `None` if their type has no description.
+    #[inline(always)]
+    pub(super) fn unit(&self) -> Option<(&'static Type, usize)> {
+        match self.content {
+            Content::Plain(unit, bytes) if unit.size() == bytes => Some((unit, 1)),
+            Content::Plain(unit, bytes) => Some((unit, bytes.checked_div(unit.size())?)),
+            Content::Derived(identity, _) => Some((find(identity).filter(|derived| derived.size > 0)?.element(), 1)),
+            _ => None,
+        }
+    }
 }
 
 /// The steps in the order of their offsets, which spares the engine a sort.
@@ -48,10 +60,11 @@ pub(super) fn of(derived: &Derived) -> Vec<Step> {
 fn step(position: usize, component: &Component) -> Step {
     match (component.role, component.content, &component.storage) {
         (Some(Role::Normal), Content::Plain(..), Storage::Inline { .. }) => Step::Data(component.range.clone()),
-        (Some(Role::Normal), Content::Plain(unit, bytes), &Storage::Allocatable(descriptor)) => {
-            let units_each = bytes.checked_div(unit.size()).unwrap_or(0);
-            Step::Allocatable(PlainAllocatable { start: component.range.start, descriptor, unit, units_each })
-        }
+        (
+            Some(Role::Normal),
+            content @ (Content::Plain(..) | Content::Derived(..)),
+            &(Storage::Allocatable(descriptor) | Storage::Pointer(descriptor @ Descriptor { rank: 0, .. })),
+        ) => Step::Dense(Dense { position, start: component.range.start, descriptor, content }),
         _ => Step::Component(position),
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     borrow::Cow,
     ffi::{c_char, c_int},
+    mem::MaybeUninit,
     slice,
 };
 
@@ -36,14 +37,14 @@ impl Standard {
 
     /// # Safety
     /// It is a descriptor from a Fortran caller.
-    pub(super) unsafe fn array(this: *const Self) -> Option<Array> {
+    pub(super) unsafe fn array<'a>(this: *const Self) -> Option<Array<&'a [Axis]>> {
         // SAFETY: passed on to the caller. The axes follow the header.
         unsafe {
             if !(*this).is_known() {
                 return None;
             }
             let axes = slice::from_raw_parts((&raw const (*this).axes).cast::<Axis>(), (*this).rank.into());
-            Some(Array { first: (*this).address, element_bytes: (*this).element_bytes, axes: axes.to_vec() })
+            Some(Array { first: (*this).address, element_bytes: (*this).element_bytes, axes })
         }
     }
 
@@ -84,7 +85,8 @@ pub(super) struct Object {
     pointer: [usize; 8],
     element_bytes: usize,
     rank: usize,
-    axes: [Axis; 15],
+    /// The first `rank` are set.
+    axes: [MaybeUninit<Axis>; 15],
     /// The name of an intrinsic type with its kind, or else empty.
     intrinsic: [c_char; 16],
     /// The `CFI_VERSION` of its standard descriptor.
@@ -100,14 +102,16 @@ const IS_MISPLACED: c_int = 4;
 
 /// Sets where an object lies, from its standard descriptor.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn deepmap_fortran_locate(data: *const Standard, object: &mut Object) {
+unsafe extern "C" fn deepmap_fortran_locate(data: *const Standard, object: &mut MaybeUninit<Object>) {
+    let (pointer, axes, intrinsic) = ([0; _], [const { MaybeUninit::uninit() }; _], [0; _]);
+    let object = object.write(Object { pointer, element_bytes: 0, rank: 0, axes, intrinsic, version: 0, flaw: 0 });
     // SAFETY: the crate's contract.
     let Some(Array { first, element_bytes, axes }) = (unsafe { Standard::array(data) }) else {
         object.flaw = IS_FOREIGN;
         return;
     };
     (object.pointer[0], object.element_bytes, object.rank) = (first.0, element_bytes, axes.len());
-    object.axes[..axes.len()].copy_from_slice(&axes);
+    object.axes.iter_mut().zip(axes).for_each(|(kept, &axis)| _ = kept.write(axis));
     // SAFETY: as above.
     object.version = unsafe { (*data).version };
 }
@@ -122,11 +126,8 @@ unsafe extern "C" fn deepmap_fortran_sample(own: *const u8, object: &mut Object,
     // SAFETY: the descriptor is only read if it is gfortran's, which has room for 15 dimensions.
     unsafe {
         if object.version == GFORTRAN && word(own) as usize == object.pointer[0] {
-            object
-                .axes
-                .iter_mut()
-                .zip(class(object.rank).axes(own, Some(1)))
-                .for_each(|(axis, own)| axis.stride = own.stride);
+            let own_axes = class(object.rank).axes(own, Some(1));
+            object.axes_mut().iter_mut().zip(own_axes).for_each(|(axis, own)| axis.stride = own.stride);
             let type_words = own + class(15).axes_range().end;
             let words @ [_, table, length] = [own, type_words, type_words + WORD].map(|address| word(address));
             sample.write(words);
@@ -139,6 +140,23 @@ unsafe extern "C" fn deepmap_fortran_sample(own: *const u8, object: &mut Object,
                 }
             }
         }
+    }
+}
+
+/// Keeps the type of the `class(*)` pointer at `sample`, once the size of an element is known.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn deepmap_fortran_keep_sample(
+    object: &mut Object,
+    sample: *const usize,
+    bytes: usize,
+    has_strides_in_elements: c_int,
+) {
+    // SAFETY: the sample has that many bytes.
+    let words = unsafe { slice::from_raw_parts(sample, bytes / WORD) };
+    object.pointer.iter_mut().zip(words).skip(1).for_each(|(kept, &word)| *kept = word);
+    if has_strides_in_elements != 0 {
+        let element_bytes = object.element_bytes as isize;
+        object.axes_mut().iter_mut().for_each(|axis| axis.stride = axis.stride.wrapping_mul(element_bytes));
     }
 }
 
@@ -165,7 +183,10 @@ unsafe extern "C" fn deepmap_fortran_spot_flaw(own: *const u8, object: &mut Obje
 }
 
 impl Object {
-    fn checked_array(&self) -> Checked<Array> {
+    /// Where it lies, unless that cannot be known.
+    #[inline]
+    pub(super) fn checked_array(&self) -> Checked<Array<&[Axis]>> {
+        let array = self.array();
         match self.flaw {
             IS_FOREIGN => Err(FOREIGN.into()),
             IS_ASSUMED_SIZE => Err(ASSUMED_SIZE.into()),
@@ -179,13 +200,21 @@ impl Object {
                  array, as in cells%y. Pass a variable: cells, with only='y' in an update"
                     .into())
             }
-            _ => Ok(self.array()),
+            _ if array.axes.last().is_some_and(|axis| axis.extent == -1) => Err(ASSUMED_SIZE.into()),
+            _ => Ok(array),
         }
     }
 
-    pub(super) fn array(&self) -> Array {
-        let axes = self.axes[..self.rank.min(self.axes.len())].to_vec();
+    #[inline]
+    pub(super) fn array(&self) -> Array<&[Axis]> {
+        // SAFETY: `deepmap_fortran_locate` has set that many.
+        let axes = unsafe { slice::from_raw_parts(self.axes.as_ptr().cast(), self.rank) };
         Array { first: HostAddress(self.pointer[0]), element_bytes: self.element_bytes, axes }
+    }
+
+    fn axes_mut(&mut self) -> &mut [Axis] {
+        // SAFETY: as in `array`.
+        unsafe { slice::from_raw_parts_mut(self.axes.as_mut_ptr().cast(), self.rank) }
     }
 
     pub(super) fn intrinsic(&self) -> Option<String> {
@@ -202,7 +231,7 @@ impl Object {
     }
 
     pub(super) fn subject(&self) -> Checked<Subject> {
-        let array = self.checked_array()?;
+        let array = self.checked_array()?.owned();
         match self.intrinsic() {
             Some(name) => Subject::plain(array, &name),
             None if array.first.is_null() => Subject::plain(array, "byte"),
@@ -216,11 +245,6 @@ impl Object {
                 Subject::new(array, derived.element(), Some(derived))
             }
         }
-    }
-
-    /// Its bytes, whatever their type.
-    pub(super) fn bytes(&self) -> Checked<Subject> {
-        Subject::plain(self.checked_array()?, "byte")
     }
 }
 
@@ -241,9 +265,7 @@ impl Subject {
     }
 
     fn new(array: Array, element: &'static Type, derived: Option<&'static Derived>) -> Checked<Self> {
-        if array.axes.last().is_some_and(|axis| axis.extent == -1) {
-            Err(ASSUMED_SIZE.into())
-        } else if derived.is_some() && !array.is_on_grid() {
+        if derived.is_some() && !array.is_on_grid() {
             Err("it is a component of an array of derived types. Pass that array, and name the component in only="
                 .into())
         } else {
@@ -258,7 +280,7 @@ impl Subject {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.array.first.is_null() || self.array.hull().bytes == 0
+        self.array.is_empty()
     }
 
     /// Which elements of the root it is, unless that is all.

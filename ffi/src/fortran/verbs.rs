@@ -5,10 +5,9 @@ use std::{
     ptr,
 };
 
-use deepmap::{Call, Clause, Count, Device, ErrorKind, HostAddress, Leaving, Parts, Release, Site};
+use deepmap::{Call, Clause, Count, Device, HostAddress, Leaving, Parts, Release, Site};
 
 use super::{
-    NO_ELEMENTS,
     descriptor::word,
     paths,
     subject::{Object, Standard, Subject},
@@ -16,7 +15,7 @@ use super::{
 };
 use crate::{
     arguments::{Checked, text, unknown},
-    call::{DEEPMAP_QUIET, Descriptor, Outcome, Problem, deepmap_call, guard},
+    call::{DEEPMAP_QUIET, Descriptor, Outcome, deepmap_call, guard},
     data::{checked_clause, checked_release},
     handles::Handles,
     names::intern,
@@ -46,6 +45,7 @@ pub(super) struct Options<'a> {
 }
 
 impl Options<'_> {
+    #[inline]
     pub(super) unsafe fn run(self, verb: &'static str, body: impl FnOnce(&Descriptor<'_>) -> Outcome) {
         let Place { name, file, line } =
             *self.place.unwrap_or(&Place { name: ptr::null(), file: ptr::null(), line: 0 });
@@ -61,17 +61,17 @@ impl Options<'_> {
 unsafe extern "C" fn deepmap_fortran_conclude(status: deepmap_status, stat: *mut c_int, errmsg: Option<&Standard>) {
     // SAFETY: the crate's contract. The last error ends with a zero.
     unsafe {
-        let message = CStr::from_ptr(deepmap_last_error());
-        match stat.as_mut() {
-            Some(stat) => *stat = status,
-            None if status == DEEPMAP_OK => {}
-            None => {
-                eprintln!("deepmap: {}", message.to_string_lossy());
-                // As `error stop` does. The Fortran library flushes its units on the way out.
-                std::process::exit(1);
-            }
+        stat.as_mut().into_iter().for_each(|stat| *stat = status);
+        if status == DEEPMAP_OK {
+            return;
         }
-        errmsg.into_iter().filter(|_| status != DEEPMAP_OK).for_each(|errmsg| errmsg.assign(message.to_bytes()));
+        let message = CStr::from_ptr(deepmap_last_error());
+        if stat.is_null() {
+            eprintln!("deepmap: {}", message.to_string_lossy());
+            // As `error stop` does. The Fortran library flushes its units on the way out.
+            std::process::exit(1);
+        }
+        errmsg.into_iter().for_each(|errmsg| errmsg.assign(message.to_bytes()));
     }
 }
 
@@ -240,53 +240,6 @@ unsafe extern "C" fn deepmap_fortran_begin_region(
         let begin = |call: &Descriptor<'_>| begin_region(call, region, object.subject()?, *clause, place);
         Options { queue: None, place, stat, errmsg }.run("begin_region", begin);
     }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn deepmap_fortran_is_present(object: &Object) -> c_int {
-    let mut is_present = false;
-    let look_up = |call: &Descriptor<'_>| {
-        let subject = object.bytes()?;
-        is_present = subject.is_empty() || call.look_up(|call| call.is_present(subject.root()))?;
-        Ok(())
-    };
-    // SAFETY: the crate's contract.
-    unsafe { Options { queue: None, place: None, stat: ptr::null_mut(), errmsg: None }.run("is_present", look_up) };
-    is_present.into()
-}
-
-/// The device's address of the first element, or null if there is none. With `is_whole` it is for a Fortran pointer: the
-/// data must be contiguous, and only a failure gives null.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn deepmap_fortran_deviceptr(
-    object: &Object,
-    is_whole: c_int,
-    place: Option<&Place>,
-    stat: *mut c_int,
-    errmsg: Option<&Standard>,
-) -> *mut u8 {
-    let mut device = ptr::null_mut();
-    let look_up = |call: &Descriptor<'_>| {
-        let subject = object.bytes()?;
-        let (array, hull) = (&subject.array, subject.array.hull());
-        if subject.is_empty() {
-            device = ptr::without_provenance_mut(if is_whole != 0 { NO_ELEMENTS } else { 0 });
-            return Ok(());
-        }
-        if is_whole != 0 && !array.is_contiguous() {
-            return Err("it is not contiguous. Take a pointer to the whole array, and a section of that"
-                .to_owned()
-                .into());
-        }
-        // SAFETY: the crate's contract.
-        let found = unsafe { call.deviceptr(array.first) }?.zip(call.look_up(|call| call.counts(subject.root()))?);
-        let absent = || Problem::Bare(Box::new(ErrorKind::NotPresent(array.start()..array.start() + hull.bytes)));
-        device = found.ok_or_else(absent)?.0.as_ptr();
-        Ok(())
-    };
-    // SAFETY: the crate's contract.
-    unsafe { Options { queue: None, place, stat, errmsg }.run("deviceptr", look_up) };
-    device
 }
 
 /// Attaches every component of `parent` that leads to `component`, or with a `release` detaches it.

@@ -5,8 +5,8 @@ module deepmap_core
   implicit none
   private
   public :: deepmap_site, deepmap_is_present, deepmap_deviceptr, deepmap_device_address, deepmap_pointer_address
-  public :: deepmap_attach, deepmap_detach, deepmap_end_region
-  public :: object, inspected, located, c_deviceptr, conclude
+  public :: deepmap_scalar_address, deepmap_attach, deepmap_detach, deepmap_end_region
+  public :: object, inspected, locate, located, c_deviceptr, conclude
 
   !> The values of `stat`.
   integer(c_int), parameter, public :: deepmap_ok = 0, deepmap_error_invalid_argument = 1, &
@@ -52,16 +52,16 @@ module deepmap_core
   end interface
 
   type, bind(C) :: axis
-    integer(c_intptr_t) :: lower = 1, extent = 0, stride = 0
+    integer(c_intptr_t) :: lower, extent, stride
   end type
 
-  !> Where a scalar or array of any type lies.
+  !> Where a scalar or array of any type lies. Setting or copying all of one costs as much as a lookup does.
   type, bind(C) :: object
-    integer(c_intptr_t) :: first(8) = 0  ! The bytes of a reference to its first element.
-    integer(c_intptr_t) :: element_bytes = 0, rank = 0
+    integer(c_intptr_t) :: first(8)  ! The bytes of a reference to its first element.
+    integer(c_intptr_t) :: element_bytes, rank
     type(axis) :: axes(15)
-    character(kind=c_char) :: intrinsic_name(16) = c_null_char
-    integer(c_int) :: version = 0, flaw = 0
+    character(kind=c_char) :: intrinsic_name(16)
+    integer(c_int) :: version, flaw
   end type
 
   type :: reference
@@ -110,10 +110,18 @@ module deepmap_core
     subroutine locate(x, found) bind(C, name='deepmap_fortran_locate')
       import
       type(*), target :: x(..)
-      type(object), intent(inout) :: found
+      type(object), intent(out) :: found
     end subroutine
 
     subroutine c_sample() bind(C, name='deepmap_fortran_sample')
+    end subroutine
+
+    subroutine c_keep_sample(found, sample, bytes, has_strides_in_elements) bind(C, name='deepmap_fortran_keep_sample')
+      import
+      type(object), intent(inout) :: found
+      type(c_ptr), value :: sample
+      integer(c_size_t), value :: bytes
+      integer(c_int), value :: has_strides_in_elements
     end subroutine
 
     subroutine c_spot_flaw() bind(C, name='deepmap_fortran_spot_flaw')
@@ -128,6 +136,15 @@ module deepmap_core
       import
       type(object), intent(in) :: x
       integer(c_int), value :: is_whole
+      type(deepmap_site), optional, intent(in) :: at
+      integer(c_int), optional, intent(out) :: stat
+      type(*), optional, intent(inout) :: errmsg(..)
+    end function
+
+    type(c_ptr) function c_scalar_deviceptr(x, bytes, at, stat, errmsg) bind(C, name='deepmap_fortran_scalar_deviceptr')
+      import
+      type(*), target :: x
+      integer(c_size_t), value :: bytes
       type(deepmap_site), optional, intent(in) :: at
       integer(c_int), optional, intent(out) :: stat
       type(*), optional, intent(inout) :: errmsg(..)
@@ -160,13 +177,17 @@ contains
   !> Whether the bytes of `x` lie in one block on the device. An array with no elements is present.
   recursive logical function deepmap_is_present(x)
     class(*), target :: x(..)
-    deepmap_is_present = c_is_present(inspected(x)) /= 0
+    type(object) :: found
+    call inspect(x, found)
+    deepmap_is_present = c_is_present(found) /= 0
   end function
 
   !> The device's address of the first element of `x`, for the argument list of a kernel.
   recursive type(c_ptr) function deepmap_device_address(x)
     class(*), target :: x(..)
-    deepmap_device_address = c_deviceptr(inspected(x), 0)
+    type(object) :: found
+    call inspect(x, found)
+    deepmap_device_address = c_deviceptr(found, 0)
   end function
 
   recursive subroutine deviceptr_address(x, device, at, stat, errmsg)
@@ -175,7 +196,9 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    device = c_deviceptr(inspected(x), 0, at, stat, errmsg)
+    type(object) :: found
+    call inspect(x, found)
+    device = c_deviceptr(found, 0, at, stat, errmsg)
   end subroutine
 
   !> For `c_f_pointer`: `x` must be contiguous, and only a failure gives null.
@@ -184,7 +207,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    deepmap_pointer_address = c_deviceptr(inspected(x), 1, at, stat, errmsg)
+    type(object) :: found
+    call inspect(x, found)
+    deepmap_pointer_address = c_deviceptr(found, 1, at, stat, errmsg)
+  end function
+
+  !> The same for a scalar of a derived type, in less time.
+  recursive type(c_ptr) function deepmap_scalar_address(x, at, stat, errmsg)
+    class(*), target :: x
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    deepmap_scalar_address = c_scalar_deviceptr(x, storage_size(x, c_size_t) / 8, at, stat, errmsg)
   end function
 
   !> Sends one allocatable or pointer component of a mapped `parent`, with its bounds.
@@ -219,31 +253,44 @@ contains
     call locate(x, located)
     call c_f_procpointer(c_funloc(c_spot_flaw), spot_flaw)
     call spot_flaw(x, located)
-    located%intrinsic_name(:len(name)) = transfer(name, located%intrinsic_name, len(name))
+    call set_name(located, name)
+  end function
+
+  recursive subroutine set_name(found, name)
+    type(object), intent(inout) :: found
+    character(len=*), intent(in) :: name
+    integer :: i
+    do i = 1, len(name)
+      found%intrinsic_name(i) = name(i:i)
+    end do
+    found%intrinsic_name(len(name) + 1) = c_null_char
+  end subroutine
+
+  recursive type(object) function inspected(x)
+    class(*), target :: x(..)
+    call inspect(x, inspected)
   end function
 
   !> Data of any type. Its standard descriptor says where it lies, and one of its elements gives the type.
-  recursive type(object) function inspected(x)
+  recursive subroutine inspect(x, found)
     class(*), target :: x(..)
+    type(object), intent(out) :: found
     type(reference), target :: sample
     procedure(with_own_class_descriptor), pointer :: sample_in_place
     logical :: has_strides_in_elements
 
-    call locate(x, inspected)
-    if (any(inspected%axes(:rank(x))%extent <= 0)) then
-      inspected%first = 0
+    call locate(x, found)
+    if (any(found%axes(:found%rank)%extent <= 0)) then
+      found%first = 0
       return
     end if
     call c_f_procpointer(c_funloc(c_sample), sample_in_place)
-    call sample_in_place(x, inspected, c_loc(sample))
+    call sample_in_place(x, found, c_loc(sample))
     has_strides_in_elements = associated(sample%element)
     if (.not. associated(sample%element)) sample = first_element(x)
-    associate (words => transfer(sample, inspected%first))
-      inspected%first(2:min(size(words), 8)) = words(2:min(size(words), 8))
-    end associate
-    call classify(sample%element, inspected)
-    if (has_strides_in_elements) inspected%axes%stride = inspected%axes%stride * inspected%element_bytes
-  end function
+    call classify(sample%element, found)
+    call c_keep_sample(found, c_loc(sample), storage_size(sample, c_size_t) / 8, merge(1, 0, has_strides_in_elements))
+  end subroutine
 
   recursive type(reference) function first_element(x) result(found)
     class(*), target :: x(..)
@@ -272,38 +319,35 @@ contains
     class(*), intent(in) :: element
     type(object), intent(inout) :: found
     integer, parameter :: ucs4 = selected_char_kind('ISO_10646')
-    character(len=16) :: name
 
-    name = ''
     found%element_bytes = storage_size(element, c_intptr_t) / 8
     ! On some processors this kind is also one of those below.
     select type (element)
-    type is (real(c_long_double)); name = 'real(10)'
-    type is (complex(c_long_double)); name = 'complex(10)'
+    type is (real(c_long_double)); call set_name(found, 'real(10)')
+    type is (complex(c_long_double)); call set_name(found, 'complex(10)')
     end select
     select type (element)
-    type is (integer(int8)); name = 'integer(1)'
-    type is (integer(int16)); name = 'integer(2)'
-    type is (integer(int32)); name = 'integer(4)'
-    type is (integer(int64)); name = 'integer(8)'
-    type is (integer(selected_int_kind(38))); name = 'integer(16)'
-    type is (real(real32)); name = 'real(4)'
-    type is (real(real64)); name = 'real(8)'
-    type is (real(real128)); name = 'real(16)'
-    type is (complex(real32)); name = 'complex(4)'
-    type is (complex(real64)); name = 'complex(8)'
-    type is (complex(real128)); name = 'complex(16)'
-    type is (logical(int8)); name = 'logical(1)'
-    type is (logical(int16)); name = 'logical(2)'
-    type is (logical(int32)); name = 'logical(4)'
-    type is (logical(int64)); name = 'logical(8)'
+    type is (integer(int8)); call set_name(found, 'integer(1)')
+    type is (integer(int16)); call set_name(found, 'integer(2)')
+    type is (integer(int32)); call set_name(found, 'integer(4)')
+    type is (integer(int64)); call set_name(found, 'integer(8)')
+    type is (integer(selected_int_kind(38))); call set_name(found, 'integer(16)')
+    type is (real(real32)); call set_name(found, 'real(4)')
+    type is (real(real64)); call set_name(found, 'real(8)')
+    type is (real(real128)); call set_name(found, 'real(16)')
+    type is (complex(real32)); call set_name(found, 'complex(4)')
+    type is (complex(real64)); call set_name(found, 'complex(8)')
+    type is (complex(real128)); call set_name(found, 'complex(16)')
+    type is (logical(int8)); call set_name(found, 'logical(1)')
+    type is (logical(int16)); call set_name(found, 'logical(2)')
+    type is (logical(int32)); call set_name(found, 'logical(4)')
+    type is (logical(int64)); call set_name(found, 'logical(8)')
     type is (character(len=*))
-      name = 'character'
+      call set_name(found, 'character')
       found%element_bytes = len(element, c_intptr_t)
     type is (character(kind=ucs4, len=*))
-      name = 'character(4)'
+      call set_name(found, 'character(4)')
       found%element_bytes = 4 * len(element, c_intptr_t)
     end select
-    found%intrinsic_name(:len_trim(name)) = transfer(name, found%intrinsic_name, len_trim(name))
   end subroutine
 end module deepmap_core

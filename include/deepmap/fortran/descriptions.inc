@@ -35,12 +35,27 @@ module deepmap_descriptions
     procedure :: class => seek_class, unlimited => seek_unlimited, procedure => seek_procedure
   end type
 
+  !> Whether some descriptions have run. A variable of this type has `save`.
+  type, bind(C), public :: deepmap_once
+    integer(c_int) :: progress = 0
+  end type
+
   interface
     subroutine take_turn() bind(C, name='deepmap_fortran_take_turn')
     end subroutine
 
-    !> Ends what a `deepmap_begin_once` that gave true began.
-    subroutine deepmap_end_once() bind(C, name='deepmap_fortran_end_turn')
+    subroutine end_turn() bind(C, name='deepmap_fortran_end_turn')
+    end subroutine
+
+    !> True for only the first call, which must then call `deepmap_end_once`. Other threads wait for that.
+    logical(c_bool) function deepmap_begin_once(once) bind(C, name='deepmap_fortran_begin_once')
+      import
+      type(deepmap_once), intent(inout) :: once
+    end function
+
+    subroutine deepmap_end_once(once) bind(C, name='deepmap_fortran_end_once')
+      import
+      type(deepmap_once), intent(inout) :: once
     end subroutine
 
     subroutine probe(holder, target, declared, lower) bind(C, name='deepmap_fortran_probe')
@@ -107,15 +122,6 @@ module deepmap_descriptions
 
 contains
 
-  !> True for only the first call with this flag, which must then call `deepmap_end_once`. Other threads wait for that.
-  recursive logical function deepmap_begin_once(has_begun)
-    logical, target, intent(inout) :: has_begun
-    call take_turn()
-    deepmap_begin_once = .not. has_begun
-    has_begun = .true.
-    if (.not. deepmap_begin_once) call deepmap_end_once()
-  end function
-
   !> False if the type has a description already. `scratch` has `target` and `save`, and serves nothing else.
   logical function begin(d, name, scratch)
     class(deepmap_description), intent(inout) :: d
@@ -125,7 +131,7 @@ contains
     call verify_compiler()
     d%lesson = c_begin(name, inspected(scratch))
     begin = c_associated(d%lesson)
-    if (.not. begin) call deepmap_end_once()
+    if (.not. begin) call end_turn()
   end function
 
   !> A component that lies in the instance itself. `lower` lets paths and messages use an array's own subscripts.
@@ -203,7 +209,7 @@ contains
     if (.not. c_associated(d%lesson)) return
     call c_finish(d%lesson, given(rest))
     d%lesson = c_null_ptr
-    call deepmap_end_once()
+    call end_turn()
   end subroutine
 
   integer(c_int) function given(marks)

@@ -2,7 +2,7 @@
 module deepmap_verbs
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64, real128
-  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected, located, c_deviceptr
+  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected, locate, located, c_deviceptr
   use deepmap_devices, only: allocate_array
   implicit none
   private
@@ -1313,7 +1313,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_int8(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_int8(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_int8(x, device, lower, at, stat, errmsg)
@@ -1324,10 +1328,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_int8(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_int8(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_int8(x, upper, lower, stat, errmsg)
@@ -1349,9 +1354,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     integer(int8), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -1391,7 +1396,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_int16(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_int16(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_int16(x, device, lower, at, stat, errmsg)
@@ -1402,10 +1411,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_int16(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_int16(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_int16(x, upper, lower, stat, errmsg)
@@ -1427,9 +1437,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     integer(int16), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -1469,7 +1479,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_int32(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_int32(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_int32(x, device, lower, at, stat, errmsg)
@@ -1480,10 +1494,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_int32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_int32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_int32(x, upper, lower, stat, errmsg)
@@ -1505,9 +1520,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     integer(int32), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -1547,7 +1562,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_int64(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_int64(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_int64(x, device, lower, at, stat, errmsg)
@@ -1558,10 +1577,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_int64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_int64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_int64(x, upper, lower, stat, errmsg)
@@ -1583,9 +1603,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     integer(int64), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -1625,7 +1645,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_real32(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_real32(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_real32(x, device, lower, at, stat, errmsg)
@@ -1636,10 +1660,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_real32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_real32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_real32(x, upper, lower, stat, errmsg)
@@ -1661,9 +1686,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     real(real32), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -1703,7 +1728,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_real64(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_real64(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_real64(x, device, lower, at, stat, errmsg)
@@ -1714,10 +1743,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_real64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_real64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_real64(x, upper, lower, stat, errmsg)
@@ -1739,9 +1769,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     real(real64), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -1781,7 +1811,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_real128(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_real128(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_real128(x, device, lower, at, stat, errmsg)
@@ -1792,10 +1826,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_real128(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_real128(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_real128(x, upper, lower, stat, errmsg)
@@ -1817,9 +1852,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     real(real128), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -1859,7 +1894,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_complex32(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_complex32(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_complex32(x, device, lower, at, stat, errmsg)
@@ -1870,10 +1909,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_complex32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_complex32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_complex32(x, upper, lower, stat, errmsg)
@@ -1895,9 +1935,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     complex(real32), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -1937,7 +1977,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_complex64(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_complex64(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_complex64(x, device, lower, at, stat, errmsg)
@@ -1948,10 +1992,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_complex64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_complex64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_complex64(x, upper, lower, stat, errmsg)
@@ -1973,9 +2018,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     complex(real64), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -2015,7 +2060,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_complex128(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_complex128(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_complex128(x, device, lower, at, stat, errmsg)
@@ -2026,10 +2075,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_complex128(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_complex128(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_complex128(x, upper, lower, stat, errmsg)
@@ -2051,9 +2101,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     complex(real128), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -2093,7 +2143,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_logical8(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_logical8(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_logical8(x, device, lower, at, stat, errmsg)
@@ -2104,10 +2158,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_logical8(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_logical8(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_logical8(x, upper, lower, stat, errmsg)
@@ -2129,9 +2184,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     logical(int8), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -2171,7 +2226,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_logical16(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_logical16(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_logical16(x, device, lower, at, stat, errmsg)
@@ -2182,10 +2241,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_logical16(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_logical16(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_logical16(x, upper, lower, stat, errmsg)
@@ -2207,9 +2267,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     logical(int16), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -2249,7 +2309,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_logical32(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_logical32(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_logical32(x, device, lower, at, stat, errmsg)
@@ -2260,10 +2324,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_logical32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_logical32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_logical32(x, upper, lower, stat, errmsg)
@@ -2285,9 +2350,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     logical(int32), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)
@@ -2327,7 +2392,11 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    call deviceptr_from_logical64(x, device, lbound(x), at, stat, errmsg)
+    integer :: lower(15), i
+    do i = 1, rank(x)
+      lower(i) = lbound(x, i)
+    end do
+    call deviceptr_from_logical64(x, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_logical64(x, device, lower, at, stat, errmsg)
@@ -2338,10 +2407,11 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
+    integer(c_intptr_t) :: extents(15)
     if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    found = located(x, '')
-    found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-    call point_logical64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    extents(:found%rank) = found%axes(:found%rank)%extent
+    call point_logical64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
 
   recursive subroutine allocate_managed_logical64(x, upper, lower, stat, errmsg)
@@ -2363,9 +2433,9 @@ contains
     type(c_ptr), intent(in) :: address
     integer, intent(in) :: l(:)
     integer(c_intptr_t), intent(in) :: n(:)
-    integer(c_intptr_t) :: u(size(n))
+    integer(c_intptr_t) :: u(15)
     logical(int64), pointer :: flat(:)
-    u = l + n - 1
+    u(:size(n)) = l + n - 1
     nullify (flat)
     if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
     select rank (p)

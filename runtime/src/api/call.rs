@@ -189,6 +189,11 @@ impl<'a> Call<'a> {
         self.inspect("deviceptr", |operation| Ok(operation.deviceptr(address)))
     }
 
+    /// [`Self::deviceptr`] of a whole root. One whose own bytes are only partly present is an error.
+    pub fn locate(self, root: Root) -> Result<Option<DeviceAddress>> {
+        self.inspect("deviceptr", |operation| operation.locate_root(&root.checked()?))
+    }
+
     /// `acc_hostptr`.
     pub fn hostptr(self, address: DeviceAddress) -> Result<Option<HostAddress>> {
         self.inspect("hostptr", |operation| Ok(operation.hostptr(address)))

@@ -76,6 +76,13 @@ impl Operation<'_> {
         table[table.block_at(address)?].translate(address)
     }
 
+    #[inline]
+    pub(crate) fn locate_root(&self, object: &Object) -> Outcome<Option<DeviceAddress>> {
+        let table = &self.state.table;
+        let id = if object.is_empty() { table.block_at(object.address) } else { table.find(object)? };
+        Ok(id.and_then(|id| table[id].translate(object.address)))
+    }
+
     pub(crate) fn hostptr(&mut self, address: DeviceAddress) -> Option<HostAddress> {
         let id = self.on_device(address..DeviceAddress(address.0.checked_add(1)?))?;
         let block = &self.state.table[id];

@@ -53,7 +53,11 @@ fn pointer_specifics(suffix: &str, declared: &str) -> String {
 recursive subroutine deviceptr_{suffix}(x, device, at, stat, errmsg)
   {declared}, pointer, intent(in) :: x(..)
   {declared}, pointer, intent(out) :: device(..)
-{located}  call deviceptr_from_{suffix}(x, device, lbound(x), at, stat, errmsg)
+{located}  integer :: lower(15), i
+  do i = 1, rank(x)
+    lower(i) = lbound(x, i)
+  end do
+  call deviceptr_from_{suffix}(x, device, lower(:rank(x)), at, stat, errmsg)
 end subroutine
 
 recursive subroutine deviceptr_from_{suffix}(x, device, lower, at, stat, errmsg)
@@ -61,10 +65,11 @@ recursive subroutine deviceptr_from_{suffix}(x, device, lower, at, stat, errmsg)
   {declared}, pointer, intent(out) :: device(..)
   integer, intent(in) :: lower(:)
 {located}  type(object) :: found
+  integer(c_intptr_t) :: extents(15)
   if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-  found = located(x, '')
-  found%flaw = 0  ! A pointer that is passed on keeps its bounds, so it may look like a temporary.
-  call point_{suffix}(device, c_deviceptr(found, 1, at, stat, errmsg), lower, found%axes(:rank(x))%extent)
+  call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+  extents(:found%rank) = found%axes(:found%rank)%extent
+  call point_{suffix}(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
 end subroutine
 
 recursive subroutine allocate_managed_{suffix}(x, upper, lower, stat, errmsg)
@@ -84,9 +89,9 @@ recursive subroutine point_{suffix}(p, address, l, n)
   type(c_ptr), intent(in) :: address
   integer, intent(in) :: l(:)
   integer(c_intptr_t), intent(in) :: n(:)
-  integer(c_intptr_t) :: u(size(n))
+  integer(c_intptr_t) :: u(15)
   {declared}, pointer :: flat(:)
-  u = l + n - 1
+  u(:size(n)) = l + n - 1
   nullify (flat)
   if (c_associated(address)) call c_f_pointer(address, flat, [product(max(n, 0_c_intptr_t))])
   select rank (p)
@@ -125,7 +130,7 @@ fn module() -> String {
 module deepmap_verbs
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64, real128
-  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected, located, c_deviceptr
+  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected, locate, located, c_deviceptr
   use deepmap_devices, only: allocate_array
   implicit none
   private

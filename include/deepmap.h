@@ -696,7 +696,8 @@ deepmap_status deepmap_call_create_queue(const struct deepmap_call *call, deepma
 // the program was compiled with; `cudaStreamLegacy` and `cudaStreamPerThread` work too.
 deepmap_status deepmap_call_wrap_stream(const struct deepmap_call *call, void *stream, deepmap_queue *queue);
 
-// Waits for the call's queue and destroys it, even if the wait fails. A wrapped stream is left as it is.
+// Waits for the call's queue, and destroys it. It only fails if a download cannot be delivered: that is then given up,
+// and its data stays mapped. A wrapped stream is left as it is.
 deepmap_status deepmap_call_destroy_queue(const struct deepmap_call *call);
 
 // The `cudaStream_t` of the call's queue.
@@ -720,10 +721,6 @@ const char *deepmap_last_error_path(void);
 
 // Sets what failed calls do with their message, in all threads. With null, the default, they print it on stderr.
 void deepmap_set_error_handler(deepmap_error_handler handler, void *context);
-
-// Hands the last error of this thread to the error handler, or with none prints it and aborts. This is for destructors
-// whose `DEEPMAP_QUIET` call has failed, since they have no caller to tell.
-void deepmap_raise_last_error(void);
 
 // Updates the same `parts` of each root, `DEEPMAP_TO_DEVICE` or `DEEPMAP_TO_HOST`. A root may be any object or range
 // inside mapped data.

@@ -11,7 +11,7 @@ use crate::{
     arguments::output,
     call::{Descriptor, Outcome, Problem, deepmap_call, guard},
     handles::Handles,
-    status::{self, Reporter, deepmap_status},
+    status::deepmap_status,
 };
 
 /// A stream that calls can be ordered on. An upload on a queue is done with the host when it returns, and a download
@@ -32,8 +32,6 @@ pub unsafe extern "C" fn deepmap_call_create_queue(
     call: *const deepmap_call,
     queue: *mut deepmap_queue,
 ) -> deepmap_status {
-    // A queue waits when it is dropped, and the default for an error there is to abort.
-    deepmap::set_error_handler(Some(|error| _ = status::report_error(error, Reporter::Library)));
     // SAFETY: the crate's contract.
     unsafe {
         guard(call, "create_queue", |call| {
@@ -64,14 +62,15 @@ pub unsafe extern "C" fn deepmap_call_wrap_stream(
     }
 }
 
-/// Waits for the call's queue and destroys it, even if the wait fails. A wrapped stream is left as it is.
+/// Waits for the call's queue, and destroys it. It only fails if a download cannot be delivered: that is then given up,
+/// and its data stays mapped. A wrapped stream is left as it is.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn deepmap_call_destroy_queue(call: *const deepmap_call) -> deepmap_status {
     let destroy = |call: &Descriptor<'_>| {
         QUEUES.get(call.queue())?;
-        let waited = call.run(|call| call.wait());
+        let finished = call.run(|call| call.finish());
         QUEUES.remove(call.queue())?;
-        waited
+        finished
     };
     // SAFETY: the crate's contract.
     unsafe { guard(call, "destroy_queue", destroy) }
@@ -131,4 +130,41 @@ pub unsafe extern "C" fn deepmap_call_launch(
     };
     // SAFETY: the crate's contract.
     unsafe { guard(call, "launch", launch) }
+}
+
+#[cfg(test)]
+mod tests {
+    use deepmap::Root;
+
+    use super::*;
+    use crate::{
+        call::DEEPMAP_QUIET,
+        device::{DEEPMAP_DEVICE_EMULATED, DEEPMAP_FOR_THREAD, current, deepmap_call_set_device, deepmap_config},
+        status::{DEEPMAP_ERROR_DEVICE, DEEPMAP_OK},
+    };
+
+    /// No export resets the emulated device, so this cannot be one of the tests in C.
+    #[test]
+    fn after_a_reset_only_a_queue_with_a_download_fails_to_end() {
+        let null = std::ptr::null();
+        let on = |queue| deepmap_call { name: null, file: null, line: 0, reporting: DEEPMAP_QUIET, queue };
+        let config = deepmap_config { kind: DEEPMAP_DEVICE_EMULATED, ..Default::default() };
+        let ([mut idle, mut busy], mut value) = ([DEEPMAP_SYNC; 2], 1u32);
+        let root = Root::of(&raw mut value);
+        // SAFETY: the arguments are what their types say, and the value outlives its mapping.
+        unsafe {
+            assert_eq!(deepmap_call_set_device(&on(DEEPMAP_SYNC), &config, DEEPMAP_FOR_THREAD), DEEPMAP_OK);
+            assert_eq!(deepmap_call_create_queue(&on(DEEPMAP_SYNC), &mut idle), DEEPMAP_OK);
+            assert_eq!(deepmap_call_wrap_stream(&on(DEEPMAP_SYNC), std::ptr::null_mut(), &mut busy), DEEPMAP_OK);
+            let device = current().ok().unwrap();
+            device.call().copyin(root).unwrap();
+            QUEUES.get(busy).unwrap().call().copyout(root).unwrap();
+            device.emulated().unwrap().reset();
+
+            assert_eq!(deepmap_call_destroy_queue(&on(idle)), DEEPMAP_OK);
+            assert_eq!(deepmap_call_destroy_queue(&on(busy)), DEEPMAP_ERROR_DEVICE);
+            device.call().delete(root).unwrap();
+            assert_eq!(device.statistics().blocks, 0);
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     cell::UnsafeCell,
-    ffi::{CStr, CString, c_char, c_int, c_void},
+    ffi::{CString, c_char, c_int, c_void},
     io::{self, Write},
     sync::{PoisonError, RwLock},
 };
@@ -69,14 +69,13 @@ pub(crate) enum Reporter {
 
 /// Fixed arrays need no destructor, so they are still there when the thread's other values have gone.
 struct LastError {
-    status: deepmap_status,
     message: [u8; 4096],
     path: [u8; 1024],
 }
 
 thread_local! {
     static LAST: UnsafeCell<LastError> =
-        const { UnsafeCell::new(LastError { status: DEEPMAP_OK, message: [0; _], path: [0; _] }) };
+        const { UnsafeCell::new(LastError { message: [0; _], path: [0; _] }) };
 }
 
 static HANDLER: RwLock<(deepmap_error_handler, usize)> = RwLock::new((None, 0));
@@ -101,25 +100,6 @@ pub unsafe extern "C" fn deepmap_set_error_handler(handler: deepmap_error_handle
     *HANDLER.write().unwrap_or_else(PoisonError::into_inner) = (handler, context.expose_provenance());
 }
 
-/// Hands the last error of this thread to the error handler, or with none prints it and aborts. This is for destructors
-/// whose `DEEPMAP_QUIET` call has failed, since they have no caller to tell.
-#[unsafe(no_mangle)]
-pub extern "C" fn deepmap_raise_last_error() {
-    // SAFETY: only this thread has the value, and its strings end with a zero.
-    let (status, [message, path]) = unsafe {
-        let owned = |text| CStr::from_ptr(text).to_string_lossy().into_owned();
-        (LAST.with(|last| (*last.get()).status), [deepmap_last_error(), deepmap_last_error_path()].map(owned))
-    };
-    // A child's copy of a scope ends when the child exits, and the data is still its parent's.
-    if status != DEEPMAP_OK && status != DEEPMAP_ERROR_FORKED {
-        let is_handled = HANDLER.read().unwrap_or_else(PoisonError::into_inner).0.is_some();
-        report(status, &message, &path, Reporter::Library);
-        if !is_handled {
-            std::process::abort();
-        }
-    }
-}
-
 pub(crate) fn report_error(error: &Error, reporter: Reporter) -> deepmap_status {
     report(status_of(error.kind()), &error.to_string(), error.path().unwrap_or_default(), reporter)
 }
@@ -129,7 +109,6 @@ pub(crate) fn report(status: deepmap_status, message: &str, path: &str, reporter
         LAST.with(|last| {
             // SAFETY: only this thread has the value, and nothing else borrows it.
             let last = unsafe { &mut *last.get() };
-            last.status = status;
             store(&mut last.message, message);
             store(&mut last.path, path);
         });

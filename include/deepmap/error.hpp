@@ -45,6 +45,8 @@ DEEPMAP_DETAIL_SHARED inline std::atomic<ErrorHandler> error_handler{nullptr};
 /// Runs the body of a destructor, which cannot throw.
 template <class Body> void handling_errors(Body body) noexcept {
   const auto handle = [](const Error& error) {
+    // A child's copy of a scope ends when the child exits, and the data is still its parent's.
+    if (error.status() == DEEPMAP_ERROR_FORKED) return;
     if (const ErrorHandler handler = error_handler.load()) return handler(error);
     std::fprintf(stderr, "deepmap: %s\n", error.what());
     // Aborting while unwinding would hide the first failure.

@@ -155,8 +155,9 @@ static void a_handler_sees_all_but_quiet_calls(void) {
     deepmap_set_error_handler(count_and_fail_again, &count);
     REFUSED(deepmap_copyin(&count, -1), "copyin(count)");
     CHECK(count == 1);
-    deepmap_raise_last_error();
-    CHECK(count == 2);
+    const deepmap_call quiet = {"b", "x.c", 2, DEEPMAP_QUIET, 0};
+    REFUSED(deepmap_call_pin(&quiet, NULL), "pin(b)");
+    CHECK(count == 1);
 }
 
 // What a child prints before `fail` aborts it. The parent must not have used a GPU yet.
@@ -177,17 +178,15 @@ static const char *last_words(void (*fail)(void)) {
     return printed;
 }
 
-static void raise_a_quiet_error(void) {
+static void fail_loudly_and_quietly(void) {
     const deepmap_call loud = {"a", "x.c", 1, DEEPMAP_REPORT, 0}, quiet = {"b", "x.c", 2, DEEPMAP_QUIET, 0};
     deepmap_call_unpin(&quiet, NULL);
     deepmap_call_pin(&loud, NULL);
-    deepmap_call_pin(&quiet, NULL);
-    deepmap_raise_last_error();
+    abort();
 }
 
 static void with_no_handler_errors_are_printed(void) {
-    CHECK(!strcmp(last_words(raise_a_quiet_error), "deepmap: pin(a) at x.c:1: the root is null.\n"
-                                                   "deepmap: pin(b) at x.c:2: the root is null.\n"));
+    CHECK(!strcmp(last_words(fail_loudly_and_quietly), "deepmap: pin(a) at x.c:1: the root is null.\n"));
 }
 
 DESCRIBE(looping_type, struct series) {

@@ -98,8 +98,6 @@ static void a_forked_child_is_refused(void) {
     if (child == 0) {
         FAILS(deepmap_update_self(&x, sizeof x), FORKED, "was forked");
         FAILS(deepmap_end_region(region), FORKED, "was forked");
-        deepmap_set_error_handler(NULL, NULL);
-        deepmap_raise_last_error();
         _exit(0);
     }
     CHECK(waitpid(child, &status, 0) == child && status == 0);

@@ -119,6 +119,20 @@ TEST(with_no_handler_a_destructor_prints_and_aborts) {
   CHECK(read(ends[0], printed, sizeof(printed) - 1) > 0 && std::strstr(printed, "Model.u was reallocated"));
   close(ends[0]);
 }
+
+TEST(in_a_stranded_child_destructors_do_nothing) {
+  std::thread([] { deepmap::wait(); }).join();
+  Model host;
+  int status = -1;
+  pid_t child = 0;
+  {
+    const deepmap::Queue queue;
+    const auto region = deepmap::copy(host);
+    child = fork();
+  }
+  if (child == 0) _exit(0);
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
 #endif
 
 TEST(updates_take_parts) {

@@ -47,4 +47,18 @@ TEST(the_allocator_aligns_frees_and_refuses_too_much) {
   CHECK_ERROR(Vector<char>().reserve(std::size_t{1} << 50), OUT_OF_MEMORY, "managed");
 }
 
+#if defined(__CUDACC__)
+// It comes last, since it leaves the device useless.
+TEST(destructors_survive_a_reset) {
+  if (deepmap::current_device().kind != deepmap::DeviceKind::cuda) return;
+  std::vector<double> values(3);
+  const Vector<double> shared(3);
+  const deepmap::Queue own, wrapped(cudaStreamLegacy);
+  const auto region = deepmap::region<deepmap::Clause::copyin>(values);
+  check_cuda(cudaSetDevice(deepmap::current_device().number));
+  check_cuda(cudaDeviceReset());
+  CHECK_ERROR(deepmap::update_self(values), DEVICE, "context was reset");
+}
+#endif
+
 } // namespace managed

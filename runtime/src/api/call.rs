@@ -73,8 +73,8 @@ impl<'a> Call<'a> {
     pub unsafe fn exit(self, root: Root, leaving: Leaving, release: Release) -> Result<()> {
         // SAFETY: the contract of `Call`.
         let result = unsafe { self.exit_then(root, leaving, release, |_, _| ()) };
-        // In a static destructor the driver may be gone, and the device's copy with it, which is all that a delete asks.
-        let is_done = leaving == Leaving::Delete && is_shut_down(&result);
+        // After a reset or in a static destructor the device's copy may be gone, which is all that a delete asks.
+        let is_done = leaving == Leaving::Delete && is_all_freed(&result);
         if is_done || (result.is_err() && release == Release::One(Count::Structured)) {
             self.abandon(root, release);
         }
@@ -128,7 +128,7 @@ impl<'a> Call<'a> {
     /// `acc_detach`: undoes one attach, or with [`Release::Finalize`] all. The last gives the device the host's pointer.
     pub unsafe fn detach(self, location: HostAddress, release: Release) -> Result<()> {
         // SAFETY: the contract of `Call`.
-        self.run("detach", None, |operation| unsafe { operation.detach(location, release) })
+        self.clean_up("detach", |operation| unsafe { operation.detach(location, release) })
     }
 
     /// `acc_map_data`: makes the program's own device memory the copy of plain `root`, until [`Self::unmap_data`].
@@ -138,7 +138,7 @@ impl<'a> Call<'a> {
 
     /// `acc_unmap_data`. It neither copies nor frees.
     pub unsafe fn unmap_data(self, address: HostAddress) -> Result<()> {
-        self.run("unmap_data", None, |operation| operation.unmap_data(address))
+        self.clean_up("unmap_data", |operation| operation.unmap_data(address))
     }
 
     /// `acc_malloc`, from the pool and aligned to 256.
@@ -148,8 +148,7 @@ impl<'a> Call<'a> {
 
     /// `acc_free`.
     pub unsafe fn free(self, address: DeviceAddress) -> Result<()> {
-        let freed = self.run("free", None, |operation| operation.free(address));
-        if is_shut_down(&freed) { Ok(()) } else { freed }
+        self.clean_up("free", |operation| operation.free(address))
     }
 
     /// `acc_memcpy_to_device`, `acc_memcpy_from_device` or `acc_memcpy_device`. It copies bytes as they are.
@@ -220,8 +219,8 @@ impl<'a> Call<'a> {
         // Without the lock, so that other threads can go on.
         let waited =
             stream.map_or_else(|| engine.backend.wait_for_all(), |stream| engine.backend.wait_for_stream(stream));
-        // A queue in a static destructor may outlive the driver. With nothing to deliver, nothing is lost.
-        if waited != Err(Fault::ShutDown) || !due.is_empty() {
+        // Code that cleans up may run after a reset, or outlive the driver. With nothing to deliver, nothing is lost.
+        if !(due.is_empty() && waited.as_ref().is_err_and(Fault::has_freed_everything)) {
             waited.map_err(|fault| Error::new(origin, None, fault.into()))?;
         }
         let mut outcome = Ok(());
@@ -313,6 +312,19 @@ impl<'a> Call<'a> {
         self.device.engine().run(origin, self.order(origin)?, body)
     }
 
+    /// Runs a call that only gives something up. If the driver has freed everything, only the table is left to change.
+    pub(super) fn clean_up(
+        &self,
+        verb: &'static str,
+        mut body: impl FnMut(&mut Operation<'_>) -> Outcome<()>,
+    ) -> Result<()> {
+        let mut result = self.run(verb, None, &mut body);
+        if is_all_freed(&result) {
+            result = self.inspect(verb, body);
+        }
+        if is_all_freed(&result) { Ok(()) } else { result }
+    }
+
     pub(super) fn inspect<R>(
         &self,
         verb: &'static str,
@@ -322,8 +334,8 @@ impl<'a> Call<'a> {
     }
 }
 
-fn is_shut_down(result: &Result<()>) -> bool {
-    result.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Device(Fault::ShutDown | Fault::Reset)))
+fn is_all_freed(result: &Result<()>) -> bool {
+    result.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Device(fault) if fault.has_freed_everything()))
 }
 
 pub(super) fn checked(roots: &[Root]) -> Result<Vec<crate::describe::Object>, Failure> {

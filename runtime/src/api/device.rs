@@ -14,7 +14,6 @@ use crate::{
     engine::Engine,
     error::{Failure, Outcome},
     observe::{Ending, watch_exit},
-    transfer::Order,
 };
 
 /// A GPU, or the emulated device, with its present table. Clones share it, and every call is thread-safe.
@@ -141,7 +140,7 @@ impl Device {
     /// Gives cached device and managed memory, idle staging and spare bookkeeping back.
     #[track_caller]
     pub fn trim(&self) -> Result<()> {
-        self.engine().run(self.call().origin("trim", None), Order::Blocking, |operation| {
+        self.call().clean_up("trim", |operation| {
             operation.trim();
             self.engine().managed.trim();
             Ok(())

@@ -102,10 +102,24 @@ impl Call<'_> {
     pub fn test(self) -> Result<bool> {
         error::admit(self.origin("test", None))?;
         let is_idle = self.queue.map_or(Ok(true), |queue| queue.device.engine().backend.is_idle(queue.stream));
-        match is_idle.map_err(|fault| Error::new(self.origin("test", None), None, fault.into()))? {
-            true => self.wait().map(|()| true),
-            false => Ok(false),
+        match is_idle {
+            Ok(false) => Ok(false),
+            Err(fault) if !fault.has_freed_everything() => {
+                Err(Error::new(self.origin("test", None), None, fault.into()))
+            }
+            _ => self.wait().map(|()| true),
         }
+    }
+
+    /// The last wait for the call's queue. Downloads that cannot be delivered are given up, and their data stays mapped.
+    /// With nothing to deliver it cannot fail: nothing is lost, and the device's next call reports its state.
+    pub fn finish(self) -> Result<()> {
+        let stream = self.queue.map(Queue::stream);
+        let due = || self.inspect("wait", |operation| Ok(operation.tickets(stream))).unwrap_or_default();
+        let has_downloads = !due().is_empty();
+        let waited = if std::thread::panicking() { Ok(()) } else { self.wait() };
+        due().into_iter().for_each(|(ticket, _)| self.cancel(ticket));
+        if has_downloads { waited } else { Ok(()) }
     }
 }
 
@@ -115,13 +129,8 @@ impl Drop for Queue {
             return;
         }
         // A destructor cannot tell where it runs.
-        let call = self.call().at(Site { file: "", line: 0 });
-        let due = || call.inspect("wait", |operation| Ok(operation.tickets(Some(self.stream)))).unwrap_or_default();
-        let has_downloads = !due().is_empty();
-        let waited = if std::thread::panicking() { Ok(()) } else { call.wait() };
-        due().into_iter().for_each(|(ticket, _)| call.cancel(ticket));
+        let finished = self.call().at(Site { file: "", line: 0 }).finish();
         self.device.engine().backend.destroy_stream(self.stream);
-        // With nothing to deliver, a failed wait loses nothing, and the device's next call reports its state.
-        error::handle(waited.or_else(|error| if has_downloads { Err(error) } else { Ok(()) }));
+        error::handle(finished);
     }
 }

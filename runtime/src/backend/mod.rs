@@ -153,6 +153,13 @@ pub enum Fault {
     },
 }
 
+impl Fault {
+    /// Whether the driver has taken back all that deepmap held, which leaves nothing to clean up.
+    pub(crate) fn has_freed_everything(&self) -> bool {
+        matches!(self, Self::ShutDown | Self::Reset)
+    }
+}
+
 /// What deepmap needs of a device. Every method may be called from any thread, and leaves that thread's current
 /// context as it found it.
 pub(crate) trait Backend: Send + Sync {

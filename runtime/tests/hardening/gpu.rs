@@ -1,16 +1,14 @@
 //! What ruins a process's use of its GPU. Each test has a process of its own, and harms no other user of the card.
 
 use cudarc::driver::{CudaContext, sys};
-use deepmap::{Clause, Config, Device, DeviceChoice};
+use deepmap::{Config, Device, DeviceChoice};
 
 use crate::{
     apart,
     fork::{STRANDED, in_a_child},
-    harness::{Series, flat, ramp},
-    loss::{Holdings, survive_a_stray_kernel},
+    harness::Series,
+    loss::{Holdings, RESET, survive_a_reset, survive_a_stray_kernel},
 };
-
-const RESET: &str = "context was reset";
 
 fn gpu() -> Device {
     let mut config = Config::default();
@@ -36,17 +34,10 @@ fn after_a_kernel_has_faulted_every_call_says_so() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn after_a_reset_every_call_says_so() {
+fn after_a_reset_only_cleaning_up_succeeds() {
     apart(|| {
         let device = gpu();
-        let holdings = Holdings::on(&device);
-        let mut values = ramp(4);
-        // SAFETY: the data outlives the region, and only this thread touches it.
-        let region = unsafe { device.call().region(flat(&mut values), Clause::Copyin) }.unwrap();
-        reset_the_context(&device);
-        region.end().expect("it has nothing to bring back");
-        Holdings::assert_nothing_is_allocated(&device, RESET);
-        holdings.assert_useless(&device, RESET);
+        survive_a_reset(&device, || reset_the_context(&device));
     });
 }
 

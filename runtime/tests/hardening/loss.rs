@@ -1,8 +1,12 @@
 //! A device that is lost while the program holds all kinds of things on it.
 
-use deepmap::{Device, ErrorKind, ManagedVec, Mapped, Mirror, Parts, Pinned, Queue};
+use deepmap::{
+    Clause, Device, ErrorKind, HostAddress, ManagedVec, Mapped, Mirror, Parts, Pinned, Queue, Release, Root,
+};
 
-use crate::harness::{Kernel, Series, assert_mentions, ramp};
+use crate::harness::{Kernel, Series, assert_mentions, flat, ramp};
+
+pub const RESET: &str = "context was reset";
 
 /// Writes through a pointer that leads nowhere.
 pub static STRAY: Kernel = Kernel {
@@ -29,21 +33,22 @@ impl Holdings {
     }
 
     /// Checks that each call which needs the device fails with `words`, that the host keeps its data, and that all can
-    /// be dropped.
+    /// be dropped. Only a reset leaves nothing to wait for or to trim.
     pub fn assert_useless(self, device: &Device, words: &str) {
         let Self { mut series, queue, .. } = self;
-        let waited = device.wait().err();
+        for outcome in [device.wait(), queue.test().map(drop), queue.wait(), device.trim()] {
+            match words {
+                RESET => outcome.unwrap(),
+                _ => assert_mentions(outcome.unwrap_err(), &[words]),
+            }
+        }
         let errors = [
-            waited,
             queue.copyin(vec![ramp(3); 100]).err().map(|failed| failed.error),
             series.update_device_async(&queue, &Parts::all()).err(),
             series.update_self_async(&queue, &Parts::all()).err(),
-            queue.test().err(),
-            queue.wait().err(),
             series.update_self().err(),
             series.update_device().err(),
             device.create(ramp(3)).err().map(|failed| failed.error),
-            device.trim().err(),
         ];
         for (position, error) in errors.into_iter().enumerate() {
             let error = error.unwrap_or_else(|| panic!("call {position} succeeded"));
@@ -69,6 +74,46 @@ pub fn survive_a_stray_kernel(device: &Device, words: &str) {
     let _kernel = std::mem::ManuallyDrop::new(kernel);
     holdings.assert_useless(device, words);
     assert_eq!(device.statistics().blocks, 0);
+}
+
+/// All that cleans up succeeds after `reset`, and all else says why it cannot.
+pub fn survive_a_reset(device: &Device, reset: impl FnOnce()) {
+    let (holdings, call) = (Holdings::on(device), device.call());
+    let (idle, busy) = (Queue::new(device).unwrap(), Queue::new(device).unwrap());
+    let (mut values, mut lent, mut awaited) = (ramp(4), ramp(4), ramp(4));
+    let mut pointer = values.as_mut_ptr();
+    let (location, own) = (HostAddress::of(&raw mut pointer), call.malloc(32).unwrap());
+    let (holder, awaited_root) = (Root::bytes(location, size_of::<usize>()), flat(&mut awaited));
+    // SAFETY: the data outlives its mappings, and only this thread touches it.
+    unsafe {
+        let region = call.region(flat(&mut values), Clause::Copyin).unwrap();
+        call.copyin(holder).unwrap();
+        call.attach(location).unwrap();
+        call.map_data(flat(&mut lent), own).unwrap();
+        call.create(awaited_root).unwrap();
+        busy.call().copyout(awaited_root).unwrap();
+        reset();
+
+        assert_mentions(busy.test().unwrap_err(), &[RESET]);
+        assert_mentions(busy.call().finish().unwrap_err(), &[RESET]);
+        idle.call().finish().unwrap();
+        call.detach(location, Release::Finalize).unwrap();
+        idle.call().delete(holder).unwrap();
+        call.delete(awaited_root).unwrap();
+        region.end().unwrap();
+        call.unmap_data(HostAddress::of(lent.as_ptr())).unwrap();
+        call.free(own).unwrap();
+        assert_mentions(call.free(own).unwrap_err(), &["freed already"]);
+    }
+    Holdings::assert_nothing_is_allocated(device, RESET);
+    holdings.assert_useless(device, RESET);
+    assert_eq!((device.statistics().blocks, device.statistics().live_bytes, awaited), (0, 0, ramp(4)));
+}
+
+#[test]
+fn after_a_reset_only_cleaning_up_succeeds() {
+    let device = crate::emulated();
+    survive_a_reset(&device, || device.emulated().unwrap().reset());
 }
 
 #[test]

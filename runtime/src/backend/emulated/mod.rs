@@ -41,6 +41,7 @@ struct State {
     has_concurrent_managed_access: bool,
     /// What killed the device. As on a GPU, every later call fails.
     lost: Option<String>,
+    is_reset: bool,
 }
 
 /// What an emulated device holds now, and what it has been asked to do so far.
@@ -108,6 +109,7 @@ impl Emulated {
             fault_fired: false,
             has_concurrent_managed_access: true,
             lost: None,
+            is_reset: false,
         });
         Self(Arc::new(Shared { ordinal, capacity, name: format!("emulated device {ordinal}"), state }))
     }
@@ -131,6 +133,13 @@ impl Emulated {
     pub fn synchronize(&self) -> Result<(), Fault> {
         let ends = self.0.state.lock().streams.busy_ends();
         self.run_until("synchronize", ends)
+    }
+
+    /// Does what `cudaDeviceReset` does to a GPU: no more work runs, and every later call that needs the device fails.
+    pub fn reset(&self) {
+        let mut state = self.0.state.lock();
+        state.require(Err("it was reset".to_owned()));
+        state.is_reset = true;
     }
 
     /// Makes the `n`th call from now that can fail do so, once. The next call is number 1, and 0 cancels.
@@ -192,6 +201,7 @@ impl State {
 
     fn check_alive(&self, call: &'static str) -> Result<(), Fault> {
         match &self.lost {
+            Some(_) if self.is_reset => Err(Fault::Reset),
             Some(reason) => Err(Fault::Driver { call, reason: format!("the emulated device is lost, since {reason}") }),
             None => Ok(()),
         }

@@ -624,6 +624,15 @@ deepmap_status deepmap_call_memcpy(const struct deepmap_call *call,
                                    const void *source,
                                    ptrdiff_t bytes);
 
+// Copies one device's copy of the host's `source` to another's of the host's `destination`. Both are present and plain.
+// The numbers are those of devices of the call's kind, and may be equal. It always blocks.
+deepmap_status deepmap_call_memcpy_d2d(const struct deepmap_call *call,
+                                       const void *destination,
+                                       const void *source,
+                                       ptrdiff_t bytes,
+                                       int destination_number,
+                                       int source_number);
+
 // Makes the program's own device memory the copy of a plain `root`, until `deepmap_call_unmap_data`.
 deepmap_status deepmap_call_map_data(const struct deepmap_call *call, const struct deepmap_root *root, void *device);
 
@@ -1020,6 +1029,8 @@ static inline ptrdiff_t deepmap_detail_size_at(const void *lengths, ptrdiff_t ro
     DEEPMAP_MEMCPY(DEEPMAP_TO_HOST, #to, to, from, bytes, queue)
 #define deepmap_memcpy_device_async(to, from, bytes, queue) \
     DEEPMAP_MEMCPY(DEEPMAP_WITHIN_DEVICE, #to, to, from, bytes, queue)
+#define deepmap_memcpy_d2d(to, from, bytes, to_number, from_number) \
+    deepmap_call_memcpy_d2d(DEEPMAP_HERE(#to, DEEPMAP_SYNC), to, from, DEEPMAP_COUNT(bytes), to_number, from_number)
 #define deepmap_pin(p, bytes) deepmap_call_pin(DEEPMAP_HERE(#p, DEEPMAP_SYNC), DEEPMAP_ROOT(p, bytes, &deepmap_byte))
 #define deepmap_unpin(p, bytes) \
     deepmap_call_unpin(DEEPMAP_HERE(#p, DEEPMAP_SYNC), DEEPMAP_ROOT(p, bytes, &deepmap_byte))

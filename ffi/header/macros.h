@@ -241,6 +241,8 @@ static inline ptrdiff_t deepmap_detail_size_at(const void *lengths, ptrdiff_t ro
     DEEPMAP_MEMCPY(DEEPMAP_TO_HOST, #to, to, from, bytes, queue)
 #define deepmap_memcpy_device_async(to, from, bytes, queue) \
     DEEPMAP_MEMCPY(DEEPMAP_WITHIN_DEVICE, #to, to, from, bytes, queue)
+#define deepmap_memcpy_d2d(to, from, bytes, to_number, from_number) \
+    deepmap_call_memcpy_d2d(DEEPMAP_HERE(#to, DEEPMAP_SYNC), to, from, DEEPMAP_COUNT(bytes), to_number, from_number)
 #define deepmap_pin(p, bytes) deepmap_call_pin(DEEPMAP_HERE(#p, DEEPMAP_SYNC), DEEPMAP_ROOT(p, bytes, &deepmap_byte))
 #define deepmap_unpin(p, bytes) \
     deepmap_call_unpin(DEEPMAP_HERE(#p, DEEPMAP_SYNC), DEEPMAP_ROOT(p, bytes, &deepmap_byte))

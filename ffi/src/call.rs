@@ -102,10 +102,13 @@ impl Descriptor<'_> {
 
     /// Runs a call of the engine, with its name, site and queue.
     pub(crate) fn run<R>(&self, body: impl FnOnce(Call<'_>) -> deepmap::Result<R>) -> Outcome<R> {
-        self.on_device(|device, queue| {
-            let call = queue.map_or_else(|| device.call(), Queue::call).at(self.site());
-            Ok(body(Some(self.name()).filter(|name| !name.is_empty()).map_or(call, |name| call.named(name)))?)
-        })
+        self.on_device(|device, queue| Ok(body(self.labelled(queue.map_or_else(|| device.call(), Queue::call)))?))
+    }
+
+    /// Gives a call of the engine this one's name and site.
+    pub(crate) fn labelled<'a>(&self, call: Call<'a>) -> Call<'a> {
+        let call = call.at(self.site());
+        Some(self.name()).filter(|name| !name.is_empty()).map_or(call, |name| call.named(name))
     }
 
     /// [`Self::run`] on one root.

@@ -140,6 +140,23 @@ fn open_default() -> Outcome<&'static Device> {
     current()
 }
 
+/// The kind and number of a device.
+fn numbered(device: &Device) -> (c_int, usize) {
+    match device.identity() {
+        Identity::Cuda(number) => (DEEPMAP_DEVICE_CUDA, number),
+        Identity::Emulated(number) => (DEEPMAP_DEVICE_EMULATED, number),
+    }
+}
+
+/// The device in use that has this number, and the same kind.
+pub(crate) fn sibling(device: &Device, number: c_int) -> Checked<&'static Device> {
+    let wanted = (numbered(device).0, length(number as isize, "the device's number")?);
+    let opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
+    let found = opened.iter().map(|known| &known.device).find(|known| numbered(known) == wanted);
+    found
+        .ok_or_else(|| format!("device {number} is not in use, so it holds no data. Choose it, and map the data first"))
+}
+
 /// Changes a setting that devices read when they are opened.
 pub(crate) fn before_any_is_open(change: impl FnOnce()) -> Outcome {
     let opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -235,10 +252,7 @@ pub unsafe extern "C" fn deepmap_call_get_device(
     device: *mut deepmap_device,
 ) -> deepmap_status {
     let describe = |device: &Device| {
-        let (kind, number) = match device.identity() {
-            Identity::Cuda(number) => (DEEPMAP_DEVICE_CUDA, number),
-            Identity::Emulated(number) => (DEEPMAP_DEVICE_EMULATED, number),
-        };
+        let (kind, number) = numbered(device);
         let opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
         let known = opened.iter().find(|known| known.device == *device).expect("every device comes from `open`");
         deepmap_device { kind, number: number as c_int, name: known.name.as_ptr() }

@@ -8,6 +8,7 @@ use crate::{
     arguments::{length, output, unknown},
     call::{deepmap_call, guard},
     data::deepmap_root,
+    device,
     status::deepmap_status,
     update::{DEEPMAP_TO_DEVICE, DEEPMAP_TO_HOST, DEEPMAP_WITHIN_DEVICE, checked_side},
 };
@@ -56,6 +57,32 @@ pub unsafe extern "C" fn deepmap_call_memcpy(
         guard(call, "memcpy", |call| {
             let (route, bytes) = (route?, length(bytes, "the size")?);
             call.run(|call| call.memcpy(route, bytes))
+        })
+    }
+}
+
+/// Copies one device's copy of the host's `source` to another's of the host's `destination`. Both are present and plain.
+/// The numbers are those of devices of the call's kind, and may be equal. It always blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn deepmap_call_memcpy_d2d(
+    call: *const deepmap_call,
+    destination: *const c_void,
+    source: *const c_void,
+    bytes: isize,
+    destination_number: c_int,
+    source_number: c_int,
+) -> deepmap_status {
+    // SAFETY: the crate's contract.
+    unsafe {
+        guard(call, "memcpy_d2d", |call| {
+            let bytes = length(bytes, "the size")?;
+            if bytes == 0 {
+                return Ok(());
+            }
+            let sibling = |number| call.on_device(|device, _| Ok(device::sibling(device, number)?));
+            let (to, from) = (sibling(destination_number)?, sibling(source_number)?);
+            let copy = call.labelled(to.call());
+            Ok(copy.memcpy_d2d(HostAddress::of(destination), from, HostAddress::of(source), bytes)?)
         })
     }
 }

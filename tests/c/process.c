@@ -48,6 +48,30 @@ static void each_thread_has_a_current_device(void) {
     OK(deepmap_configure(NULL));
 }
 
+static void devices_copy_to_each_other(void) {
+    enum { COUNT = (1 << 20) + 3 };
+    double *u = calloc(COUNT, sizeof *u), *v = calloc(COUNT, sizeof *v);
+    struct series s = {u, COUNT};
+    for (int i = 0; i < COUNT; i++) u[i] = i;
+    OK(deepmap_set_device(DEEPMAP_DEVICE_EMULATED, 3));
+    OK(deepmap_copyin_graph(&s, 1, &series_type));
+    OK(deepmap_memcpy_d2d(u, u + 7, sizeof *u, 3, 3));
+    OK(deepmap_set_device(DEEPMAP_DEVICE_EMULATED, 4));
+    OK(deepmap_create(v, COUNT * sizeof *v));
+    OK(deepmap_memcpy_d2d(v, u, COUNT * sizeof *v, 4, 3));
+    OK(deepmap_memcpy_d2d(NULL, NULL, 0, 8, 9));
+    FAILS(deepmap_memcpy_d2d(v, u, 8, 3, 4), NOT_PRESENT, "memcpy_d2d(v)");
+    FAILS(deepmap_memcpy_d2d(v + 1, u, COUNT * sizeof *v, 4, 3), OVERLAP, "create(v)");
+    FAILS(deepmap_memcpy_d2d(v, &s, 8, 4, 3), INVALID_ARGUMENT, "is not all plain");
+    FAILS(deepmap_memcpy_d2d(&s, v, 8, 3, 4), INVALID_ARGUMENT, "is not all plain");
+    FAILS(deepmap_memcpy_d2d(v, u, 8, 4, 9), INVALID_ARGUMENT, "device 9 is not in use");
+    OK(deepmap_copyout(v, COUNT * sizeof *v));
+    CHECK(v[0] == 7 && u[0] == 0 && !memcmp(u + 1, v + 1, (COUNT - 1) * sizeof *u));
+    OK(deepmap_set_device(DEEPMAP_DEVICE_EMULATED, 3));
+    OK(deepmap_delete_graph(&s, 1, &series_type));
+    free(u), free(v);
+}
+
 static void round_trip(void) {
     double u = 1;
     struct series s = {&u, 1};
@@ -129,6 +153,7 @@ int main(void) {
     CHECK(!atexit(at_exit));
     RUN(sixteen_threads_work_at_once);
     RUN(a_forked_child_is_refused);
+    RUN(devices_copy_to_each_other);
     RUN(each_thread_has_a_current_device);
     CHECK(!atexit(at_exit_on_the_default_device));
 }

@@ -90,11 +90,7 @@ unsafe fn exit(call: Call<'_>, subject: &Subject, leaving: Leaving, release: Rel
         // SAFETY: the crate's contract.
         return unsafe { call.exit(root, leaving, release) };
     };
-    let is_last = call.counts(root)?.is_some_and(|counts| match release {
-        Release::One(Count::Structured) => (counts.structured, counts.dynamic) == (1, 0),
-        Release::One(Count::Dynamic) => (counts.structured, counts.dynamic) == (0, 1),
-        Release::Finalize => counts.structured == 0 && counts.dynamic > 0,
-    });
+    let is_last = call.is_last_exit(root, release)?;
     // SAFETY: the crate's contract.
     unsafe {
         let fetched = if is_last { call.update_self(&[root], &Parts::section("", first, &dimensions)) } else { Ok(()) };

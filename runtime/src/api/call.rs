@@ -4,7 +4,7 @@ use super::{Device, Queue, Root};
 use crate::{
     Count, Counts, DeviceAddress, Entering, Error, ErrorKind, HostAddress, Leaving, Origin, Parts, Release, Result,
     Site, Statistics,
-    backend::{Fault, Piece, Route},
+    backend::Fault,
     engine::{Operation, Ticket},
     error::{Failure, Outcome},
     transfer::Order,
@@ -131,47 +131,6 @@ impl<'a> Call<'a> {
         self.clean_up("detach", |operation| unsafe { operation.detach(location, release) })
     }
 
-    /// `acc_map_data`: makes the program's own device memory the copy of plain `root`, until [`Self::unmap_data`].
-    pub unsafe fn map_data(self, root: Root, device: DeviceAddress) -> Result<()> {
-        self.run("map_data", Some(&root), |operation| operation.map_data(root.checked()?, device))
-    }
-
-    /// `acc_unmap_data`. It neither copies nor frees.
-    pub unsafe fn unmap_data(self, address: HostAddress) -> Result<()> {
-        self.clean_up("unmap_data", |operation| operation.unmap_data(address))
-    }
-
-    /// `acc_malloc`, from the pool and aligned to 256.
-    pub fn malloc(self, bytes: usize) -> Result<DeviceAddress> {
-        self.inspect("malloc", |operation| operation.malloc(bytes))
-    }
-
-    /// `acc_free`.
-    pub unsafe fn free(self, address: DeviceAddress) -> Result<()> {
-        self.clean_up("free", |operation| operation.free(address))
-    }
-
-    /// `acc_memcpy_to_device`, `acc_memcpy_from_device` or `acc_memcpy_device`. It copies bytes as they are.
-    pub unsafe fn memcpy(self, route: Route, bytes: usize) -> Result<()> {
-        // SAFETY: the contract of `Call`.
-        self.run("memcpy", None, |operation| unsafe { operation.memcpy(Piece { route, bytes }) })
-    }
-
-    /// Pins a host range in place, so that blocking calls copy it at the link's speed with no CPU work. It must be
-    /// unpinned before it is freed.
-    pub unsafe fn pin(self, root: Root) -> Result<()> {
-        self.inspect("pin", |operation| match root.checked()? {
-            object if object.is_empty() => Ok(()),
-            // SAFETY: the contract above.
-            object => unsafe { operation.pin(object.host_range()) },
-        })
-    }
-
-    /// Undoes [`Self::pin`] of the same root.
-    pub unsafe fn unpin(self, root: Root) -> Result<()> {
-        self.inspect("unpin", |operation| if root.0.is_empty() { Ok(()) } else { operation.unpin(root.0.address) })
-    }
-
     /// `acc_is_present`: whether the root's own bytes all lie in one block.
     pub fn is_present(self, root: Root) -> Result<bool> {
         self.counts(root).map(|counts| counts.is_some())
@@ -180,6 +139,11 @@ impl<'a> Call<'a> {
     /// The counts of the block that holds `root`, if it is present.
     pub fn counts(self, root: Root) -> Result<Option<Counts>> {
         self.inspect("is_present", |operation| Ok(operation.counts(&root.checked()?)))
+    }
+
+    /// Whether an [`exit`](Self::exit) with `release` would take the last count of `root`.
+    pub fn is_last_exit(self, root: Root, release: Release) -> Result<bool> {
+        self.inspect("is_present", |operation| Ok(operation.is_last_exit(&root.checked()?, release)))
     }
 
     /// `acc_deviceptr`. It walks nothing, so the checker does not see it: see [`Self::deviceptr_for_launch`].
@@ -302,7 +266,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn run<R>(
+    pub(super) fn run<R>(
         &self,
         verb: &'static str,
         root: Option<&Root>,

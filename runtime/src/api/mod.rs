@@ -5,6 +5,7 @@ mod call;
 mod device;
 mod managed;
 mod mapped;
+mod memory;
 mod observe;
 mod pending;
 mod queue;

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::Operation;
+use super::{Operation, Release};
 use crate::{
-    DeviceAddress, HostAddress,
+    DeviceAddress, ErrorKind, HostAddress,
     backend::{Piece, Route},
     describe::{Flow, Intent, Locks, Object, Type},
     error::{Failure, Outcome},
     memory::ManagedHeap,
-    table::{Block, BlockId, Counts, Presence, Selection, Status, Table},
+    table::{Block, BlockId, Count, Counts, Presence, Selection, Status, Table},
     transfer::Order,
 };
 
@@ -57,18 +57,46 @@ impl Operation<'_> {
         let table = &self.state.table;
         match object.is_empty() {
             true => table.block_at(object.address),
-            false => {
-                if let Presence::Inside(id) = table.presence(&object.host_range()) {
-                    Some(id)
-                } else {
-                    None
-                }
-            }
+            false => match table.presence(&object.host_range()) {
+                Presence::Inside(id) => Some(id),
+                Presence::Absent | Presence::Overlaps(_) => None,
+            },
         }
     }
 
+    /// `map_data` holds one of the dynamic count, which no exit can take.
     pub(crate) fn counts(&self, object: &Object) -> Option<Counts> {
-        self.holder(object).map(|id| self.state.table.entry(id).map(|entry| entry.counts).unwrap_or_default())
+        let Some(entry) = self.state.table.entry(self.holder(object)?) else { return Some(Counts::default()) };
+        Some(Counts { dynamic: entry.counts.dynamic + usize::from(entry.is_mapped), ..entry.counts })
+    }
+
+    /// Whether an exit with `release` would end the entry of the block that holds `object`.
+    pub(crate) fn is_last_exit(&self, object: &Object, release: Release) -> bool {
+        let entry = self.holder(object).and_then(|id| self.state.table.entry(id));
+        entry.filter(|entry| !entry.is_mapped).is_some_and(|entry| match (release, entry.counts) {
+            (Release::One(Count::Structured), counts) => counts == Counts { structured: 1, dynamic: 0 },
+            (Release::One(Count::Dynamic), counts) => counts == Counts { structured: 0, dynamic: 1 },
+            (Release::Finalize, counts) => counts.structured == 0 && counts.dynamic > 0,
+        })
+    }
+
+    /// The device's copy of bytes that mean the same on every device: they hold no link and no attached pointer.
+    pub(crate) fn portable(&self, object: &Object) -> Outcome<DeviceAddress> {
+        let table = &self.state.table;
+        let absent = || Failure::of(*object, ErrorKind::NotPresent(object.host_range()));
+        let block = &table[table.find(object)?.ok_or_else(absent)?];
+        let window = block.offset_of(object).map(|offset| offset..offset + object.device_bytes());
+        let is_portable = |window: &Range<usize>| {
+            table.marks_in(block, window).is_empty() && table.attached(block, window).is_empty()
+        };
+        let window = window.filter(is_portable).ok_or_else(|| {
+            Failure::invalid(format!(
+                "the data at {} is not all plain, and a pointer of one copy means nothing in another. Copy the arrays \
+                 that it leads to",
+                object.address
+            ))
+        })?;
+        Ok(block.device + window.start)
     }
 
     pub(crate) fn deviceptr(&self, address: HostAddress) -> Option<DeviceAddress> {

@@ -80,9 +80,13 @@ fn only_unmap_data_ends_what_map_data_began() -> Result<()> {
     // SAFETY: the data outlives the calls that use it, and only this thread touches it.
     unsafe {
         device.call().map_data(flat(&mut u), memory)?;
+        assert_eq!(device.counts(&u), Some((0, 1)));
         assert_eq!(device.call().copyin(flat(&mut u))?, memory);
+        assert_eq!(device.counts(&u), Some((0, 2)));
+        assert!(!device.call().is_last_exit(flat(&mut u), deepmap::Release::Finalize)?);
         device.call().copyout(flat(&mut u))?;
         device.call().delete(flat(&mut u))?;
+        assert_eq!(device.counts(&u), Some((0, 1)));
         assert_mentions(device.call().free(memory).unwrap_err(), &["unmap_data first"]);
     }
     assert_eq!((device.has(&u), u), (true, [1.0; 4]));

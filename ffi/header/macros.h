@@ -29,7 +29,7 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
 
 // Plain data, and host-only bytes.
 #define DEEPMAP_DATA(m, s, x) DEEPMAP_DATA_AS(DEEPMAP_NORMAL, m, s, x)
-#define DEEPMAP_SKIP(m, s, x) deepmap_show_skip(m, #x, &(s)->x, sizeof((s)->x))
+#define DEEPMAP_SKIP(m, s, x) (DEEPMAP_PADDING(m, s), deepmap_show_skip(m, #x, &(s)->x, sizeof((s)->x)))
 // A struct inside the element, and an array such as `struct cell x[4]`.
 #define DEEPMAP_OBJECT(m, s, x, type) DEEPMAP_OBJECT_AS(DEEPMAP_NORMAL, m, s, x, type)
 #define DEEPMAP_INLINE_ARRAY(m, s, x, type) \
@@ -53,12 +53,13 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
                    sizeof((s)->lengths[0]) == sizeof(int) ? deepmap_detail_int_at : deepmap_detail_size_at, \
                    (s)->lengths))
 // A pointer that owns nothing, and one into the array `owner` that may point one past its end.
-#define DEEPMAP_VIEW(m, s, p) deepmap_show_view(m, #p, &(s)->p, DEEPMAP_NULL)
-#define DEEPMAP_VIEW_INTO(m, s, p, owner) deepmap_show_view(m, #p, &(s)->p, (s)->owner)
+#define DEEPMAP_VIEW(m, s, p) (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, &(s)->p, DEEPMAP_NULL))
+#define DEEPMAP_VIEW_INTO(m, s, p, owner) (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, &(s)->p, (s)->owner))
 
 // The same with a role: DEEPMAP_INPUT or DEEPMAP_SCRATCH.
 #define DEEPMAP_DATA_AS(role, m, s, x) \
-    deepmap_show_numbers(m, #x, role, &(s)->x, sizeof((s)->x), DEEPMAP_NUMBER((s)->x) / 32, DEEPMAP_NUMBER((s)->x) % 32)
+    (DEEPMAP_PADDING(m, s), deepmap_show_numbers(m, #x, role, &(s)->x, sizeof((s)->x), DEEPMAP_NUMBER((s)->x) / 32, \
+                                                 DEEPMAP_NUMBER((s)->x) % 32))
 #define DEEPMAP_OBJECT_AS(role, m, s, x, type) \
     deepmap_show_object(m, #x, role, &(s)->x, DEEPMAP_CHECKED(m, s, x, (s)->x, type))
 #define DEEPMAP_ARRAY_AS(role, m, s, p, n, type) \
@@ -83,7 +84,20 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
      (kind * 32 + (int)sizeof(T)))
 #endif
 
-#define DEEPMAP_CHECKED(m, s, x, element, type) deepmap_detail_checked(m, #x, &(s)->x, sizeof(element), type)
+// Tells deepmap where the element has padding, which a kernel may then change. Only GCC knows, and it refuses to say for a
+// struct with a flexible array member: define DEEPMAP_NO_PADDING in a file that describes one.
+#if __GNUC__ >= 11 && !defined(__clang__) && !defined(__EDG__) && !defined(__cplusplus) && !defined(DEEPMAP_NO_PADDING)
+#define DEEPMAP_PADDING(m, s) \
+    __extension__({ \
+        void *const deepmap_mask = deepmap_padding_mask(m, s, sizeof *(s)); \
+        if (deepmap_mask) __builtin_clear_padding((__typeof__(((void)0, *(s))) *)deepmap_mask); \
+    })
+#else
+#define DEEPMAP_PADDING(m, s) DEEPMAP_CAST(void, 0)
+#endif
+
+#define DEEPMAP_CHECKED(m, s, x, element, type) \
+    (DEEPMAP_PADDING(m, s), deepmap_detail_checked(m, #x, &(s)->x, sizeof(element), type))
 #define DEEPMAP_TABLE(m, s, p, n, type, row_length, length_of, context) \
     deepmap_show_rows(m, #p, DEEPMAP_NORMAL, \
                       DEEPMAP_TEMPORARY(deepmap_link, &(s)->p, (s)->p, DEEPMAP_COUNT((s)->n), \

@@ -29,6 +29,7 @@ mod memory;
 mod names;
 mod numbers;
 mod observe;
+mod padding;
 mod queue;
 mod status;
 mod types;

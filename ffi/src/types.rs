@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     ffi::{c_char, c_int, c_void},
+    ops::Range,
     ptr,
     sync::{
         Mutex, OnceLock, PoisonError,
@@ -62,7 +63,10 @@ pub(crate) struct Callback {
     pub describe: unsafe extern "C" fn(*mut deepmap_visitor, *const c_void, *mut c_void),
     pub context: HostAddress,
     pub size: usize,
+    pub alignment: usize,
     pub holds_links: bool,
+    /// The runs of padding, once the description has run.
+    pub padding: OnceLock<Box<[Range<usize>]>>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -152,7 +156,9 @@ unsafe fn register(description: *const deepmap_type) -> Checked<&'static Resolve
     };
     let mut types = TYPES.lock().unwrap_or_else(PoisonError::into_inner);
     Ok(*types.entry((name, size, alignment, identity)).or_insert_with_key(|(name, ..)| {
-        let callback = describe.map(|describe| leak(Callback { describe, context, size, holds_links }));
+        let padding = OnceLock::new();
+        let callback =
+            describe.map(|describe| leak(Callback { describe, context, size, alignment, holds_links, padding }));
         let element = match callback {
             None if name == Type::bytes().name() && size == 1 => Type::bytes(),
             None => leak(crate::numbers::plain_type(name.clone().leak(), size, alignment)),

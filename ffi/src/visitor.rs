@@ -14,6 +14,7 @@ use deepmap::{
 use crate::{
     arguments::{Checked, length, refuse, text, unknown},
     call::catch,
+    padding::Mask,
     types::{Callback, Resolved, deepmap_type, resolve},
 };
 
@@ -35,6 +36,8 @@ pub struct deepmap_visitor {
     members: *mut Members<'static>,
     element: HostAddress,
     size: usize,
+    /// Null, unless a description is running for the first time.
+    pub(crate) mask: *mut Mask,
     depth: usize,
     /// The first `depth` are written. Nothing else is, since a visitor is made for every element.
     levels: [MaybeUninit<Level>; DEEPEST],
@@ -54,6 +57,7 @@ pub(crate) unsafe fn describe(callback: &Callback, element: *const u8, members: 
         members: std::ptr::from_mut(members).cast(),
         element: HostAddress::of(element),
         size: callback.size,
+        mask: std::ptr::null_mut(),
         depth: 0,
         levels: [const { MaybeUninit::uninit() }; DEEPEST],
     };
@@ -203,7 +207,17 @@ impl deepmap_visitor {
     unsafe fn run(&mut self, callback: &Callback, object: *const c_void) -> Checked<()> {
         let depth = self.depth;
         // SAFETY: the program gave this callback for objects of this type.
-        unsafe { (callback.describe)(self, object, callback.context.as_ptr()) };
+        let describe = |this: &mut Self| unsafe { (callback.describe)(this, object, callback.context.as_ptr()) };
+        let padding = match callback.padding.get() {
+            Some(padding) => {
+                describe(self);
+                padding
+            }
+            None => self.learn_padding(callback, object, describe),
+        };
+        if !padding.is_empty() && !self.members().only_compares() {
+            self.show_padding(padding, object);
+        }
         if self.depth == depth {
             Ok(())
         } else {

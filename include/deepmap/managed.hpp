@@ -14,7 +14,7 @@ namespace deepmap {
 ///
 /// Mapping such a container prefetches its elements and does not copy them. The memory belongs to the current device,
 /// which must still be current when it is freed. Running out of it throws `deepmap::Error`.
-template <class T> struct ManagedAllocator {
+template <class T> struct DEEPMAP_DETAIL_SHARED ManagedAllocator {
   using value_type = T;
 
   ManagedAllocator() = default;

@@ -14,8 +14,8 @@ namespace deepmap {
 namespace detail {
 
 /// Stand for a raw pointer that is an element of a range: one that is followed, and one that owns nothing.
-template <class P> struct Followed { P pointer; };
-template <class P> struct Viewing { P pointer; };
+template <class P> struct DEEPMAP_DETAIL_SHARED Followed { P pointer; };
+template <class P> struct DEEPMAP_DETAIL_SHARED Viewing { P pointer; };
 
 /// Containers: `Item` is the type of their elements, and `show_as<Shown>` shows each as if it were a `Shown`.
 template <class Range, class = void> inline constexpr bool is_range_of_pointers = false;

@@ -2,12 +2,16 @@
 #ifndef DEEPMAP_TYPES_HPP
 #define DEEPMAP_TYPES_HPP
 
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <cxxabi.h>
 #include <memory>
+#include <optional>
 #include <string>
 #include <typeinfo>
+#include <utility>
+#include <vector>
 
 #include "element.hpp"
 #include "error.hpp"
@@ -25,8 +29,30 @@ inline std::string name_of(const std::type_info& id) {
   return text;
 }
 
+/// Stands for T, with no `std::optional` in its name. libc++ lets `-fvisibility=hidden` hide that template, and with it
+/// all that is named after one.
+template <class T> struct VisibleForm { using type = T; };
+template <class T> using Visible = typename VisibleForm<T>::type;
+
+#if defined(_LIBCPP_VERSION)
+/// Stands for a standard template with these arguments. `Example` is any visible instance of it.
+template <class Example, class... Arguments> struct DEEPMAP_DETAIL_SHARED Like {};
+template <class Example, class... Arguments> struct FormLike { using type = Like<Example, Visible<Arguments>...>; };
+
+template <class T> struct VisibleForm<const T> { using type = const Visible<T>; };
+template <class T> struct VisibleForm<std::optional<T>> : FormLike<void, T> {};
+template <class T> struct VisibleForm<std::allocator<T>> : FormLike<std::allocator<char>, T> {};
+template <class T> struct VisibleForm<std::default_delete<T>> : FormLike<std::default_delete<char>, T> {};
+template <class T> struct VisibleForm<std::shared_ptr<T>> : FormLike<std::shared_ptr<char>, T> {};
+template <class T, class D> struct VisibleForm<std::unique_ptr<T, D>> : FormLike<std::unique_ptr<char>, T, D> {};
+template <class T, class A> struct VisibleForm<std::vector<T, A>> : FormLike<std::vector<char>, T, A> {};
+template <class T, class U> struct VisibleForm<std::pair<T, U>> : FormLike<std::pair<char, char>, T, U> {};
+template <class T, std::size_t N> struct VisibleForm<std::array<T, N>> : FormLike<std::array<char, N>, T> {};
+#endif
+
 /// One value for each class T in the process. Clang would hide a variable template in each shared library.
-template <class T, class Value> struct DEEPMAP_DETAIL_SHARED PerClass { static inline Value value{}; };
+template <class T, class Value> struct DEEPMAP_DETAIL_SHARED PerVisibleClass { static inline Value value{}; };
+template <class T, class Value> using PerClass = PerVisibleClass<Visible<T>, Value>;
 
 /// One C++ type on one device. That is how a description, on a worker thread, learns which device it serves.
 struct DEEPMAP_DETAIL_SHARED TypeRecord {

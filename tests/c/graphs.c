@@ -145,6 +145,41 @@ static void nested_objects_answer_for_their_own_bytes(void) {
     OK(deepmap_delete_graph(&o, 1, &outer_type));
 }
 
+#if __GNUC__ >= 11 && !defined(__clang__)
+struct padded {
+    char kind, forgotten;
+    double *u;
+    int n;
+};
+
+DESCRIBE(padded_type, struct padded) {
+    DEEPMAP_DATA(m, s, kind);
+    DEEPMAP_ARRAY(m, s, u, n, &deepmap_double);
+}
+
+struct padded_pair {
+    short tag;
+    struct padded both[2];
+};
+
+DESCRIBE(padded_pair_type, struct padded_pair) {
+    DEEPMAP_INLINE_ARRAY(m, s, both, &padded_type);
+    DEEPMAP_DATA(m, s, tag);
+}
+
+static void a_kernel_may_change_padding_but_no_forgotten_member(void) {
+    static struct padded_pair pair;
+    const char one = 1;
+    OK(deepmap_copyin_graph(&pair, 1, &padded_pair_type));
+    set_int_on_device((char *)&pair + 4, -1);
+    for (int i = 0; i < 2; i++) set_int_on_device(&pair.both[i].kind + 4, -1), set_int_on_device(&pair.both[i].n + 1, -1);
+    OK(deepmap_update_self_graph(&pair, 1, &padded_pair_type));
+    OK(deepmap_memcpy_to_device(deepmap_deviceptr(&pair.both[1].forgotten), &one, 1));
+    FAILS(deepmap_update_self_graph(&pair, 1, &padded_pair_type), UNNAMED_BYTES, "offset 33");
+    OK(deepmap_delete_graph(&pair, 1, &padded_pair_type));
+}
+#endif
+
 struct forms {
     uint64_t word;
     double *begin, *end, *capacity, *slice;
@@ -314,6 +349,9 @@ int main(void) {
     RUN(views_own_nothing);
     RUN(roles_keep_data_from_coming_back);
     RUN(nested_objects_answer_for_their_own_bytes);
+#if __GNUC__ >= 11 && !defined(__clang__)
+    RUN(a_kernel_may_change_padding_but_no_forgotten_member);
+#endif
     RUN(links_have_three_forms);
     RUN(a_variant_goes_up_with_its_tag);
     RUN(a_type_is_made_at_run_time);

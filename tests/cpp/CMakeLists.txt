@@ -9,6 +9,13 @@ deepmap_add_test(cpp-tests)
 deepmap_add_test(cpp-observe)
 deepmap_add_test(cpp-managed)
 
+add_library(cpp_library SHARED library.cpp)
+target_link_libraries(cpp_library PUBLIC deepmap::deepmap)
+add_executable(cpp-libraries libraries.cpp)
+target_link_libraries(cpp-libraries PRIVATE cpp_library)
+set_target_properties(cpp_library cpp-libraries PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+deepmap_add_test(cpp-libraries)
+
 # Compiles refused.cpp with a member of this type, and expects an error that holds these words.
 function(refused name member words)
     cmake_parse_arguments(PARSE_ARGV 3 option "" "CALL" "FLAGS")

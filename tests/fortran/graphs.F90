@@ -327,13 +327,13 @@ contains
       allocate (rows(-k)%v(1 + mod(k, 9)), source=real(k, dp))
     end do
     before = deepmap_get_statistics()
-    call deepmap_copyin(rows)
+    call deepmap_copyin(rows(-100000:-1))
     after = deepmap_get_statistics()
     call check(after%driver_copies - before%driver_copies < 200, '100,000 rows take under 200 copies')
     call check(after%driver_allocations - before%driver_allocations < 10, '100,000 rows take under 10 allocations')
     row_d => row_at(deepmap_device_address(rows(-99999)))
     call add(row_d%v, 1.0_dp)
-    call deepmap_copyout(rows)
+    call deepmap_copyout(rows(-100000:-1))
     call check(same(rows(-99999)%v, 100000.0_dp) .and. same(rows(-99998)%v, 99998.0_dp), 'one row changes')
 
     call deepmap_copyin(cloud)

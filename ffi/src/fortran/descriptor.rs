@@ -136,6 +136,15 @@ impl Descriptor {
             .map(move |index| unsafe { (first + index * size_of::<Axis>()).as_ptr::<[usize; 2]>().read_unaligned() })
     }
 
+    /// Whether gfortran's last bounds are those that it gives `a(0:*)` and the like. Those of `a(*)` show in the extent.
+    ///
+    /// # Safety
+    /// The descriptor is readable.
+    pub(super) unsafe fn is_open_ended(self, place: HostAddress) -> bool {
+        // SAFETY: passed on to the caller.
+        unsafe { self.bounds(place) }.last().is_some_and(|[lower, upper]| upper as isize == -1 && lower != 1)
+    }
+
     /// A number for the dynamic type of a class, which is the same in every program unit.
     ///
     /// # Safety

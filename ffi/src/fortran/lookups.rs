@@ -2,7 +2,7 @@
 
 use std::{ffi::c_int, ptr};
 
-use deepmap::{ErrorKind, HostAddress};
+use deepmap::{ErrorKind, HostAddress, Root};
 
 use super::{
     NO_ELEMENTS,
@@ -38,7 +38,11 @@ unsafe extern "C" fn deepmap_fortran_deviceptr(
     let mut device = ptr::null_mut();
     let look_up = |call: &Descriptor<'_>| {
         let array = object.checked_array()?;
-        device = if array.is_empty() {
+        device = if array.is_empty() && is_whole == 0 && !object.open_ended.is_null() {
+            // If it is really empty, any address will do.
+            // SAFETY: the crate's contract.
+            unsafe { call.locate(object.open_ended, Root::bytes(object.open_ended, 0)) }?.unwrap_or_default().as_ptr()
+        } else if array.is_empty() {
             ptr::without_provenance_mut(if is_whole != 0 { NO_ELEMENTS } else { 0 })
         } else if is_whole != 0 && !array.is_contiguous() {
             Err("it is not contiguous. Take a pointer to the whole array, and a section of that".to_owned())?

@@ -78,11 +78,16 @@ const FOREIGN: &str = "this Fortran compiler lays out descriptors in a way that 
 const ASSUMED_SIZE: &str = "it is an assumed-size array, whose length is not known. Pass a section, as in a(:, 1:n). \
      An empty array whose last bounds are like 3:1 looks the same: leave that one out";
 
+const OPEN_ENDED: &str = "its last upper bound is -1, which is also how gfortran passes an assumed-size array. Pass a \
+     section with its bounds, as in a(0:n) or a(-3:-1)";
+
 /// What `inspected` in `deepmap.f90` finds out about a `class(*)` scalar or array.
 #[repr(C)]
 pub(super) struct Object {
     /// The bytes of a `class(*)` pointer to the first element.
     pointer: [usize; 8],
+    /// The address of an array that gfortran passes as it would an assumed-size one, or else null.
+    pub open_ended: HostAddress,
     element_bytes: usize,
     rank: usize,
     /// The first `rank` are set.
@@ -104,7 +109,9 @@ const IS_MISPLACED: c_int = 4;
 #[unsafe(no_mangle)]
 unsafe extern "C" fn deepmap_fortran_locate(data: *const Standard, object: &mut MaybeUninit<Object>) {
     let (pointer, axes, intrinsic) = ([0; _], [const { MaybeUninit::uninit() }; _], [0; _]);
-    let object = object.write(Object { pointer, element_bytes: 0, rank: 0, axes, intrinsic, version: 0, flaw: 0 });
+    let open_ended = HostAddress::NULL;
+    let object =
+        object.write(Object { pointer, open_ended, element_bytes: 0, rank: 0, axes, intrinsic, version: 0, flaw: 0 });
     // SAFETY: the crate's contract.
     let Some(Array { first, element_bytes, axes }) = (unsafe { Standard::array(data) }) else {
         object.flaw = IS_FOREIGN;
@@ -125,19 +132,27 @@ unsafe extern "C" fn deepmap_fortran_sample(own: *const u8, object: &mut Object,
         (HostAddress::of(own), |rank| Descriptor { layout: Layout::Gnu, rank, declared: Declared::Unlimited });
     // SAFETY: the descriptor is only read if it is gfortran's, which has room for 15 dimensions.
     unsafe {
-        if object.version == GFORTRAN && word(own) as usize == object.pointer[0] {
-            let own_axes = class(object.rank).axes(own, Some(1));
-            object.axes_mut().iter_mut().zip(own_axes).for_each(|(axis, own)| axis.stride = own.stride);
-            let type_words = own + class(15).axes_range().end;
-            let words @ [_, table, length] = [own, type_words, type_words + WORD].map(|address| word(address));
-            sample.write(words);
-            // For `cells%part` it passes the descriptor of `cells` with the vtable of `part`, which has a smaller size.
-            // A `class(*)` allocatable may claim a word for each element, whatever it holds.
-            if object.rank > 0 && table != 0 {
-                let element_bytes = word(HostAddress(table as usize) + WORD).saturating_mul(length.max(1));
-                if word(own + 2 * WORD) > element_bytes.max(WORD as isize) {
-                    object.flaw = IS_MISPLACED;
-                }
+        let first = HostAddress(object.pointer[0]);
+        if object.version != GFORTRAN || word(own) as usize != first.0 {
+            return;
+        }
+        if class(object.rank).is_open_ended(own) {
+            object.open_ended = first;
+        }
+        if object.array().axes.iter().any(|axis| axis.extent <= 0) {
+            return;
+        }
+        let own_axes = class(object.rank).axes(own, Some(1));
+        object.axes_mut().iter_mut().zip(own_axes).for_each(|(axis, own)| axis.stride = own.stride);
+        let type_words = own + class(15).axes_range().end;
+        let words @ [_, table, length] = [own, type_words, type_words + WORD].map(|address| word(address));
+        sample.write(words);
+        // For `cells%part` it passes the descriptor of `cells` with the vtable of `part`, which has a smaller size.
+        // A `class(*)` allocatable may claim a word for each element, whatever it holds.
+        if object.rank > 0 && table != 0 {
+            let element_bytes = word(HostAddress(table as usize) + WORD).saturating_mul(length.max(1));
+            if word(own + 2 * WORD) > element_bytes.max(WORD as isize) {
+                object.flaw = IS_MISPLACED;
             }
         }
     }
@@ -169,10 +184,9 @@ unsafe extern "C" fn deepmap_fortran_spot_flaw(own: *const u8, object: &mut Obje
     if object.version != GFORTRAN || rank == 0 {
         return;
     }
-    // SAFETY: the descriptor is gfortran's, so it ends with the last dimension's bounds.
+    // SAFETY: the descriptor is gfortran's.
     unsafe {
-        let [lower, upper] = [2, 1].map(|back| word(own + (descriptor.axes_range().end - back * WORD)));
-        if upper == -1 && lower != 1 {
+        if descriptor.is_open_ended(own) {
             object.flaw = IS_ASSUMED_SIZE;
         } else if descriptor.leads_to(own, None, &object.array())
             && descriptor.axes(own, None).all(|axis| axis.lower == 0 && axis.extent > 0)
@@ -232,6 +246,9 @@ impl Object {
 
     pub(super) fn subject(&self) -> Checked<Subject> {
         let array = self.checked_array()?.owned();
+        if !self.open_ended.is_null() {
+            return Err(OPEN_ENDED.into());
+        }
         match self.intrinsic() {
             Some(name) => Subject::plain(array, &name),
             None if array.first.is_null() => Subject::plain(array, "byte"),

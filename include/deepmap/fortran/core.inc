@@ -58,7 +58,7 @@ module deepmap_core
   !> Where a scalar or array of any type lies. Setting or copying all of one costs as much as a lookup does.
   type, bind(C) :: object
     integer(c_intptr_t) :: first(8)  ! The bytes of a reference to its first element.
-    integer(c_intptr_t) :: element_bytes, rank
+    integer(c_intptr_t) :: open_ended, element_bytes, rank
     type(axis) :: axes(15)
     character(kind=c_char) :: intrinsic_name(16)
     integer(c_int) :: version, flaw
@@ -280,12 +280,12 @@ contains
     logical :: has_strides_in_elements
 
     call locate(x, found)
+    call c_f_procpointer(c_funloc(c_sample), sample_in_place)
+    call sample_in_place(x, found, c_loc(sample))
     if (any(found%axes(:found%rank)%extent <= 0)) then
       found%first = 0
       return
     end if
-    call c_f_procpointer(c_funloc(c_sample), sample_in_place)
-    call sample_in_place(x, found, c_loc(sample))
     has_strides_in_elements = associated(sample%element)
     if (.not. associated(sample%element)) sample = first_element(x)
     call classify(sample%element, found)

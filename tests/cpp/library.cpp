@@ -1,0 +1,3 @@
+#include "library.hpp"
+
+void copy_in(Grid& grid) { deepmap::copyin(grid); }

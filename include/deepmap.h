@@ -796,17 +796,20 @@ int deepmap_wants_names(struct deepmap_visitor *visitor);
 #define DEEPMAP_TYPE(T, describe) {#T, sizeof(T), __alignof__(T), describe, DEEPMAP_NULL, 0, DEEPMAP_NULL}
 #define DEEPMAP_PLAIN_TYPE(T) {#T, sizeof(T), __alignof__(T), DEEPMAP_NULL, DEEPMAP_NULL, 0, DEEPMAP_NULL}
 
-// How the macros below are spelt in each language. A temporary lasts at least until the end of its statement.
+// How the macros below are spelt in each language. A temporary lasts at least until the end of its statement. A field's
+// address goes through an integer, which drops `restrict` with no warning.
 #ifdef __cplusplus
 #define DEEPMAP_NULL nullptr
 #define DEEPMAP_COUNT(n) static_cast<ptrdiff_t>(n)
 #define DEEPMAP_CAST(T, value) static_cast<T>(value)
 #define DEEPMAP_TEMPORARY(T, ...) (&static_cast<const T &>(T{__VA_ARGS__}))
+#define DEEPMAP_FIELD(s, x) reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(&(s)->x))
 #else
 #define DEEPMAP_NULL NULL
 #define DEEPMAP_COUNT(n) ((ptrdiff_t)(n))
 #define DEEPMAP_CAST(T, value) ((T)(value))
 #define DEEPMAP_TEMPORARY(T, ...) (&(const T){__VA_ARGS__})
+#define DEEPMAP_FIELD(s, x) ((const void *)(uintptr_t)&(s)->x)
 #endif
 
 // Plain types. Every source file has its own copies, which deepmap treats as the same types.
@@ -821,7 +824,7 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
 
 // Plain data, and host-only bytes.
 #define DEEPMAP_DATA(m, s, x) DEEPMAP_DATA_AS(DEEPMAP_NORMAL, m, s, x)
-#define DEEPMAP_SKIP(m, s, x) (DEEPMAP_PADDING(m, s), deepmap_show_skip(m, #x, &(s)->x, sizeof((s)->x)))
+#define DEEPMAP_SKIP(m, s, x) (DEEPMAP_PADDING(m, s), deepmap_show_skip(m, #x, DEEPMAP_FIELD(s, x), sizeof((s)->x)))
 // A struct inside the element, and an array such as `struct cell x[4]`.
 #define DEEPMAP_OBJECT(m, s, x, type) DEEPMAP_OBJECT_AS(DEEPMAP_NORMAL, m, s, x, type)
 #define DEEPMAP_INLINE_ARRAY(m, s, x, type) \
@@ -845,21 +848,22 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
                    sizeof((s)->lengths[0]) == sizeof(int) ? deepmap_detail_int_at : deepmap_detail_size_at, \
                    (s)->lengths))
 // A pointer that owns nothing, and one into the array `owner` that may point one past its end.
-#define DEEPMAP_VIEW(m, s, p) (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, &(s)->p, DEEPMAP_NULL))
-#define DEEPMAP_VIEW_INTO(m, s, p, owner) (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, &(s)->p, (s)->owner))
+#define DEEPMAP_VIEW(m, s, p) (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, DEEPMAP_SLOT(s, p), DEEPMAP_NULL))
+#define DEEPMAP_VIEW_INTO(m, s, p, owner) \
+    (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, DEEPMAP_SLOT(s, p), (s)->owner))
 
 // The same with a role: DEEPMAP_INPUT or DEEPMAP_SCRATCH.
 #define DEEPMAP_DATA_AS(role, m, s, x) \
-    (DEEPMAP_PADDING(m, s), deepmap_show_numbers(m, #x, role, &(s)->x, sizeof((s)->x), DEEPMAP_NUMBER((s)->x) / 32, \
-                                                 DEEPMAP_NUMBER((s)->x) % 32))
+    (DEEPMAP_PADDING(m, s), deepmap_show_numbers(m, #x, role, DEEPMAP_FIELD(s, x), sizeof((s)->x), \
+                                                 DEEPMAP_NUMBER((s)->x) / 32, DEEPMAP_NUMBER((s)->x) % 32))
 #define DEEPMAP_OBJECT_AS(role, m, s, x, type) \
-    deepmap_show_object(m, #x, role, &(s)->x, DEEPMAP_CHECKED(m, s, x, (s)->x, type))
+    deepmap_show_object(m, #x, role, DEEPMAP_FIELD(s, x), DEEPMAP_CHECKED(m, s, x, (s)->x, type))
 #define DEEPMAP_ARRAY_AS(role, m, s, p, n, type) \
-    deepmap_show_array(m, #p, role, &(s)->p, DEEPMAP_COUNT((s)->n), DEEPMAP_CHECKED(m, s, p, *(s)->p, type), &(s)->n, \
-                       sizeof((s)->n))
+    deepmap_show_array(m, #p, role, DEEPMAP_SLOT(s, p), DEEPMAP_COUNT((s)->n), \
+                       DEEPMAP_CHECKED(m, s, p, *(s)->p, type), &(s)->n, sizeof((s)->n))
 #define DEEPMAP_COUNTED_AS(role, m, s, p, count, type) \
-    deepmap_show_array(m, #p, role, &(s)->p, DEEPMAP_COUNT(count), DEEPMAP_CHECKED(m, s, p, *(s)->p, type), \
-                       DEEPMAP_NULL, 0)
+    deepmap_show_array(m, #p, role, DEEPMAP_SLOT(s, p), DEEPMAP_COUNT(count), \
+                       DEEPMAP_CHECKED(m, s, p, *(s)->p, type), DEEPMAP_NULL, 0)
 
 // The kind of a number, or of an array of them, times 32, plus the size of one. C++ has deepmap.hpp for this.
 #ifdef __cplusplus
@@ -876,8 +880,8 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
      (kind * 32 + (int)sizeof(T)))
 #endif
 
-// Tells deepmap where the element has padding, which a kernel may then change. Only GCC knows, and it refuses to say for a
-// struct with a flexible array member: define DEEPMAP_NO_PADDING in a file that describes one.
+// Tells deepmap where the element has padding, which a kernel may then change. Only GCC knows, and it refuses to say
+// for a struct with a flexible array member: define DEEPMAP_NO_PADDING in a file that describes one.
 #if __GNUC__ >= 11 && !defined(__clang__) && !defined(__EDG__) && !defined(__cplusplus) && !defined(DEEPMAP_NO_PADDING)
 #define DEEPMAP_PADDING(m, s) \
     __extension__({ \
@@ -888,11 +892,24 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
 #define DEEPMAP_PADDING(m, s) DEEPMAP_CAST(void, 0)
 #endif
 
+// The address of a pointer. An array in its place does not compile, since its first bytes would be taken for one.
+#ifdef __cplusplus
+#define DEEPMAP_SLOT(s, p) \
+    (static_cast<void>(sizeof(char[sizeof((s)->p) == sizeof(void *) ? 1 : -1])), DEEPMAP_FIELD(s, p))
+#else
+#define DEEPMAP_SLOT(s, p) \
+    ((void)sizeof(struct { \
+         int deepmap_needs_a_pointer_here_and_an_array_takes_DEEPMAP_INLINE_ARRAY \
+             : __builtin_types_compatible_p(__typeof__((s)->p), __typeof__(((void)0, (s)->p))); \
+     }), \
+     DEEPMAP_FIELD(s, p))
+#endif
+
 #define DEEPMAP_CHECKED(m, s, x, element, type) \
-    (DEEPMAP_PADDING(m, s), deepmap_detail_checked(m, #x, &(s)->x, sizeof(element), type))
+    (DEEPMAP_PADDING(m, s), deepmap_detail_checked(m, #x, DEEPMAP_FIELD(s, x), sizeof(element), type))
 #define DEEPMAP_TABLE(m, s, p, n, type, row_length, length_of, context) \
     deepmap_show_rows(m, #p, DEEPMAP_NORMAL, \
-                      DEEPMAP_TEMPORARY(deepmap_link, &(s)->p, (s)->p, DEEPMAP_COUNT((s)->n), \
+                      DEEPMAP_TEMPORARY(deepmap_link, DEEPMAP_SLOT(s, p), (s)->p, DEEPMAP_COUNT((s)->n), \
                                         DEEPMAP_CHECKED(m, s, p, **(s)->p, type), 0, &(s)->n, sizeof((s)->n), \
                                         DEEPMAP_FORM_POINTER, DEEPMAP_TARGET_WRITABLE), \
                       row_length, length_of, context)

@@ -7,7 +7,7 @@
 ! Compile this file with the program's own OpenACC and offload options. It also compiles without OpenACC.
 module deepmap_openacc
   use, intrinsic :: iso_c_binding
-  use deepmap_core, only: conclude, deepmap_site
+  use deepmap_core, only: c_call, conclude, deepmap_site
 #ifdef _OPENACC
   use openacc, only: acc_device_host, acc_device_nvidia, acc_get_device_num, acc_get_device_type, acc_get_num_devices, &
     acc_on_device, acc_set_device_num

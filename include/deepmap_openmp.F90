@@ -7,7 +7,7 @@
 ! Compile this file with the program's own OpenMP and offload options. It also compiles without OpenMP.
 module deepmap_openmp
   use, intrinsic :: iso_c_binding
-  use deepmap_core, only: conclude, deepmap_site
+  use deepmap_core, only: c_call, conclude, deepmap_site
 #ifdef _OPENMP
   use omp_lib, only: omp_get_default_device, omp_get_num_devices, omp_is_initial_device, omp_set_default_device, &
     omp_target_associate_ptr, omp_target_disassociate_ptr, omp_target_is_present

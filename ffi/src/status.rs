@@ -117,7 +117,7 @@ pub(crate) fn report(status: deepmap_status, message: &str, path: &str, reporter
     let handler = *HANDLER.read().unwrap_or_else(PoisonError::into_inner);
     match (reporter, handler) {
         (Reporter::Caller, _) => {}
-        (_, (None, _)) => _ = io::stderr().write_all(format!("deepmap: {message}\n").as_bytes()),
+        (_, (None, _)) => print(message),
         (_, (Some(handler), context)) => {
             let message = CString::new(message).unwrap_or_default();
             // SAFETY: the program gave this handler and its context.
@@ -127,6 +127,11 @@ pub(crate) fn report(status: deepmap_status, message: &str, path: &str, reporter
         }
     }
     status
+}
+
+/// One write, so that the lines of several ranks do not mix. A closed stderr is no reason to fail.
+pub(crate) fn print(message: &str) {
+    _ = io::stderr().write_all(format!("deepmap: {message}\n").as_bytes());
 }
 
 fn store(buffer: &mut [u8], text: &str) {

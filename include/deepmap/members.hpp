@@ -38,7 +38,8 @@ template <class Base, std::size_t bytes> struct Extended : Base { char tail[byte
 
 /// The bytes of a base that are its own: a derived class may put members in the padding at its end.
 template <class Base, std::size_t spare = 0> constexpr std::size_t size_as_base() {
-  if constexpr (spare + 1 < std::min<std::size_t>(alignof(Base), 64) && sizeof(Extended<Base, spare + 1>) == sizeof(Base)) {
+  if constexpr (spare + 1 < std::min<std::size_t>(alignof(Base), 64) &&
+                sizeof(Extended<Base, spare + 1>) == sizeof(Base)) {
     return size_as_base<Base, spare + 1>();
   } else {
     return sizeof(Base) - spare;

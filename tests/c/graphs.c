@@ -318,7 +318,7 @@ static void a_wide_graph_takes_few_copies(void) {
 }
 
 struct stencil {
-    double *values;
+    double *restrict values;
     int n, halo;
 };
 

@@ -4,7 +4,7 @@
 
 struct Matrix {
     size_t rows, columns;
-    double **data;
+    double **__restrict data;
 };
 DESCRIBE(matrix_type, Matrix) { DEEPMAP_ROWS(m, s, data, rows, columns, &deepmap_double); }
 

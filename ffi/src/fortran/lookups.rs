@@ -2,7 +2,7 @@
 
 use std::{ffi::c_int, ptr};
 
-use deepmap::{ErrorKind, HostAddress, Root};
+use deepmap::{DeviceAddress, ErrorKind, HostAddress, Root};
 
 use super::{
     NO_ELEMENTS,
@@ -35,26 +35,23 @@ unsafe extern "C" fn deepmap_fortran_deviceptr(
     stat: *mut c_int,
     errmsg: Option<&Standard>,
 ) -> *mut u8 {
-    let mut device = ptr::null_mut();
     let look_up = |call: &Descriptor<'_>| {
-        let array = object.checked_array()?;
-        device = if array.is_empty() && is_whole == 0 && !object.open_ended.is_null() {
-            // If it is really empty, any address will do.
-            // SAFETY: the crate's contract.
-            unsafe { call.locate(object.open_ended, Root::bytes(object.open_ended, 0)) }?.unwrap_or_default().as_ptr()
-        } else if array.is_empty() {
-            ptr::without_provenance_mut(if is_whole != 0 { NO_ELEMENTS } else { 0 })
-        } else if is_whole != 0 && !array.is_contiguous() {
-            Err("it is not contiguous. Take a pointer to the whole array, and a section of that".to_owned())?
-        } else {
-            // SAFETY: the crate's contract.
-            unsafe { first_on_device(call, &array) }?
-        };
-        Ok(())
+        let (array, start) = (object.checked_array()?, object.open_ended);
+        // SAFETY: the crate's contract.
+        unsafe {
+            match (is_whole != 0, array.is_empty()) {
+                // It may only look empty. If it is, any address will do.
+                (false, true) if !start.is_null() => Ok(call.locate(start, Root::bytes(start, 0))?.unwrap_or_default()),
+                (false, true) => Ok(DeviceAddress::NULL),
+                (true, false) if !array.is_contiguous() => {
+                    Err("it is not contiguous. Take a pointer to the whole array, and a section of that".to_owned())?
+                }
+                _ => first_on_device(call, &array),
+            }
+        }
     };
     // SAFETY: the crate's contract.
-    unsafe { Options { queue: None, place, stat, errmsg }.run("deviceptr", look_up) };
-    device
+    unsafe { answer(Options { queue: None, place, stat, errmsg }, look_up) }
 }
 
 /// [`deepmap_fortran_deviceptr`] with `is_whole`, for a scalar of this size.
@@ -66,27 +63,29 @@ unsafe extern "C" fn deepmap_fortran_scalar_deviceptr(
     stat: *mut c_int,
     errmsg: Option<&Standard>,
 ) -> *mut u8 {
-    let mut device = ptr::null_mut();
-    let look_up = |call: &Descriptor<'_>| {
-        let scalar = Array { first, element_bytes, axes: &[][..] };
-        device = match scalar.is_empty() {
-            true => ptr::without_provenance_mut(NO_ELEMENTS),
-            // SAFETY: the crate's contract.
-            false => unsafe { first_on_device(call, &scalar) }?,
-        };
-        Ok(())
-    };
+    let scalar = Array { first, element_bytes, axes: &[][..] };
     // SAFETY: the crate's contract.
-    unsafe { Options { queue: None, place, stat, errmsg }.run("deviceptr", look_up) };
-    device
+    unsafe { answer(Options { queue: None, place, stat, errmsg }, |call| first_on_device(call, &scalar)) }
+}
+
+/// What `look_up` finds, or null if it fails.
+#[inline]
+unsafe fn answer(options: Options<'_>, look_up: impl FnOnce(&Descriptor<'_>) -> Outcome<DeviceAddress>) -> *mut u8 {
+    let mut device = DeviceAddress::NULL;
+    // SAFETY: the crate's contract.
+    unsafe { options.run("deviceptr", |call| look_up(call).map(|found| device = found)) };
+    device.as_ptr()
 }
 
 #[inline]
-unsafe fn first_on_device(call: &Descriptor<'_>, array: &Array<&[Axis]>) -> Outcome<*mut u8> {
+unsafe fn first_on_device(call: &Descriptor<'_>, array: &Array<&[Axis]>) -> Outcome<DeviceAddress> {
+    if array.is_empty() {
+        return Ok(DeviceAddress(NO_ELEMENTS));
+    }
     let (start, hull) = (array.start(), array.hull());
     // SAFETY: the crate's contract.
     match unsafe { call.locate(array.first, array.bytes()) }? {
-        Some(lowest) => Ok((lowest + hull.before).as_ptr()),
+        Some(lowest) => Ok(lowest + hull.before),
         None => Err(Problem::Bare(Box::new(ErrorKind::NotPresent(start..start + hull.bytes)))),
     }
 }

@@ -20,7 +20,7 @@ use crate::{
     handles::Handles,
     names::intern,
     queue::{DEEPMAP_SYNC, deepmap_queue},
-    status::{DEEPMAP_OK, deepmap_last_error, deepmap_status},
+    status::{self, DEEPMAP_OK, deepmap_last_error, deepmap_status},
 };
 
 // The parts of an update, as `deepmap.f90` numbers them.
@@ -67,7 +67,7 @@ unsafe extern "C" fn deepmap_fortran_conclude(status: deepmap_status, stat: *mut
         }
         let message = CStr::from_ptr(deepmap_last_error());
         if stat.is_null() {
-            eprintln!("deepmap: {}", message.to_string_lossy());
+            status::print(&message.to_string_lossy());
             // As `error stop` does. The Fortran library flushes its units on the way out.
             std::process::exit(1);
         }

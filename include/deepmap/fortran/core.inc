@@ -6,7 +6,7 @@ module deepmap_core
   private
   public :: deepmap_site, deepmap_is_present, deepmap_deviceptr, deepmap_device_address, deepmap_pointer_address
   public :: deepmap_scalar_address, deepmap_attach, deepmap_detach, deepmap_end_region
-  public :: object, inspected, locate, located, c_deviceptr, conclude
+  public :: object, inspected, locate, located, c_deviceptr, c_call, conclude, copy_text
 
   !> The values of `stat`.
   integer(c_int), parameter, public :: deepmap_ok = 0, deepmap_error_invalid_argument = 1, &
@@ -15,7 +15,7 @@ module deepmap_core
     deepmap_error_invalid_value = 8, deepmap_error_ambiguous_view = 9, deepmap_error_description = 10, &
     deepmap_error_unavailable = 11, deepmap_error_limit = 12, deepmap_error_reentered = 13, &
     deepmap_error_out_of_memory = 14, deepmap_error_device = 15, deepmap_error_no_device = 16, &
-    deepmap_error_internal = 17, deepmap_error_forked = 20
+    deepmap_error_internal = 17, deepmap_error_finding = 18, deepmap_error_unreadable = 19, deepmap_error_forked = 20
 
   !> The `parts` of an update. `deepmap_discard` may be added to `deepmap_links`.
   integer(c_int), parameter, public :: deepmap_shallow = 1, deepmap_links = 2, deepmap_discard = 4
@@ -50,6 +50,13 @@ module deepmap_core
   interface deepmap_deviceptr
     module procedure deviceptr_address
   end interface
+
+  !> The C interface's `deepmap_call`. It is quiet, and leaves an error to `conclude`.
+  type, bind(C) :: c_call
+    type(c_ptr) :: name = c_null_ptr, file = c_null_ptr
+    integer(c_int) :: line = 0, reporting = 1
+    type(deepmap_queue) :: queue = deepmap_queue()
+  end type
 
   type, bind(C) :: axis
     integer(c_intptr_t) :: lower, extent, stride
@@ -101,6 +108,11 @@ module deepmap_core
       integer(c_int), optional, intent(out) :: stat
       type(*), optional, intent(inout) :: errmsg(..)
     end subroutine
+
+    integer(c_size_t) function c_strlen(text) bind(C, name='strlen')
+      import
+      type(c_ptr), value :: text
+    end function
 
     type(c_ptr) function intern(text) bind(C, name='deepmap_fortran_intern')
       import
@@ -173,6 +185,23 @@ contains
     if (present(file)) site%file = intern(file)
     if (present(line)) site%line = line
   end function
+
+  !> Copies a C string, without a last line feed. Null is the empty one.
+  recursive subroutine copy_text(string, text)
+    type(c_ptr), intent(in) :: string
+    character(len=:), allocatable, intent(out) :: text
+    character(kind=c_char), pointer :: letters(:)
+    integer(c_size_t) :: length
+    text = ''
+    if (.not. c_associated(string)) return
+    length = c_strlen(string)
+    if (length == 0) return
+    call c_f_pointer(string, letters, [length])
+    if (letters(length) == c_new_line) length = length - 1
+    deallocate (text)
+    allocate (character(len=length) :: text)
+    text(:) = transfer(letters, text)
+  end subroutine
 
   !> Whether the bytes of `x` lie in one block on the device. An array with no elements is present.
   recursive logical function deepmap_is_present(x)

@@ -21,12 +21,6 @@ module deepmap_devices
     module procedure allocate_managed_bytes
   end interface
 
-  type, bind(C) :: c_call
-    type(c_ptr) :: name = c_null_ptr, file = c_null_ptr
-    integer(c_int) :: line = 0, reporting = 1  ! Quiet: `conclude` reports.
-    type(deepmap_queue) :: queue = deepmap_queue()
-  end type
-
   type, bind(C) :: c_config
     integer(c_int) :: kind, number, memory = 0, threads = 0
     integer(c_intptr_t) :: cache_limit = 0, chunk_bytes = 0
@@ -102,11 +96,6 @@ module deepmap_devices
       type(c_call), intent(in) :: call
       type(c_ptr), value :: host
     end function
-
-    integer(c_size_t) function strlen(text) bind(C)
-      import
-      type(c_ptr), value :: text
-    end function
   end interface
 
 contains
@@ -127,12 +116,9 @@ contains
   !> Such as "NVIDIA H100 80GB HBM3".
   recursive function deepmap_device_name() result(name)
     character(len=:), allocatable :: name
-    character(kind=c_char), pointer :: letters(:)
     type(c_device) :: device
     call conclude(deepmap_call_get_device(on(), device))
-    call c_f_pointer(device%name, letters, [strlen(device%name)])
-    allocate (character(len=size(letters)) :: name)
-    name(:) = transfer(letters, name)
+    call copy_text(device%name, name)
   end function
 
   !> False on the emulated device.

@@ -1,13 +1,10 @@
 ! Finding a wrong result: checks, comparisons and pictures. docs/debugging.md is the guide.
 module deepmap_observation
   use, intrinsic :: iso_c_binding
-  use deepmap_core, only: deepmap_site, object, inspected, conclude
+  use deepmap_core, only: deepmap_site, object, inspected, c_call, conclude, copy_text
   implicit none
   private
   public :: deepmap_observe, deepmap_check, deepmap_compare, deepmap_dot, deepmap_dump, deepmap_findings
-
-  !> The values of `stat` that only the checker gives.
-  integer(c_int), parameter, public :: deepmap_error_finding = 18, deepmap_error_unreadable = 19
 
   !> The settings of `deepmap_observe`. Only the checker can be strict.
   integer(c_int), parameter, public :: deepmap_off = 1, deepmap_on = 2, deepmap_strict = 3
@@ -33,17 +30,10 @@ module deepmap_observation
     integer(c_size_t) :: values = 0, differing = 0, reordered = 0
   end type
 
-  !> A C call that leaves its error to `conclude`.
-  type, bind(C) :: quiet_call
-    type(c_ptr) :: name = c_null_ptr, file = c_null_ptr
-    integer(c_int) :: line = 0, reporting = 1
-    integer(c_int64_t) :: queue = 0
-  end type
-
   abstract interface
     integer(c_int) function text_call(call, text) bind(C)
       import
-      type(quiet_call), intent(in) :: call
+      type(c_call), intent(in) :: call
       type(c_ptr), intent(inout) :: text
     end function
   end interface
@@ -52,7 +42,7 @@ module deepmap_observation
   interface
     integer(c_int) function deepmap_call_observe(call, chosen) bind(C)
       import
-      type(quiet_call), intent(in) :: call
+      type(c_call), intent(in) :: call
       type(settings), intent(in) :: chosen
     end function
 
@@ -84,11 +74,6 @@ module deepmap_observation
       type(*), optional, intent(inout) :: errmsg(..)
     end subroutine
 
-    integer(c_size_t) function c_strlen(text) bind(C, name='strlen')
-      import
-      type(c_ptr), value :: text
-    end function
-
     subroutine c_free(memory) bind(C, name='free')
       import
       type(c_ptr), value :: memory
@@ -111,7 +96,7 @@ contains
       file = trim(trace) // c_null_char
       chosen%trace = c_loc(file(1:1))
     end if
-    call conclude(deepmap_call_observe(quiet_call(), chosen), stat, errmsg)
+    call conclude(deepmap_call_observe(c_call(), chosen), stat, errmsg)
   end subroutine
 
   !> Says that a kernel is about to use `x`. With the checker off, it does nothing.
@@ -182,23 +167,15 @@ contains
     character(len=*), optional, intent(inout) :: errmsg
     type(c_ptr) :: found
     found = c_null_ptr
-    call conclude(question(quiet_call(), found), stat, errmsg)
+    call conclude(question(c_call(), found), stat, errmsg)
     call take(found, text)
   end subroutine
 
-  !> Moves a text from `malloc` into Fortran, without its last line feed.
+  !> Moves a text from `malloc` into Fortran.
   recursive subroutine take(found, text)
     type(c_ptr), intent(in) :: found
     character(len=:), allocatable, intent(out) :: text
-    character(kind=c_char), pointer :: letters(:)
-    integer(c_size_t) :: length
-    length = 0
-    if (c_associated(found)) length = max(c_strlen(found) - 1, length)
-    allocate (character(len=length) :: text)
-    if (length > 0) then
-      call c_f_pointer(found, letters, [length])
-      text(:) = transfer(letters, text)
-    end if
+    call copy_text(found, text)
     call c_free(found)
   end subroutine
 end module deepmap_observation

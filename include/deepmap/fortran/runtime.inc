@@ -9,12 +9,6 @@
       unmap = c_null_funptr, attach = c_null_funptr
   end type
 
-  type, bind(C) :: c_call
-    type(c_ptr) :: name, file = c_null_ptr
-    integer(c_int) :: line = 0, reporting = 1  ! Quiet: `conclude` reports.
-    integer(c_int64_t) :: queue = 0
-  end type
-
   interface
     integer(c_int) function deepmap_call_use_runtime(call, runtime) bind(C)
       import

@@ -53,3 +53,12 @@ pub(crate) fn intersection<T: Ord + Copy>(a: &Range<T>, b: &Range<T>) -> Range<T
 pub(crate) fn shifted(range: &Range<usize>, bytes: usize) -> Range<usize> {
     range.start + bytes..range.end + bytes
 }
+
+/// Appends a range, or extends the last one if it ends where this starts.
+#[inline]
+pub(crate) fn push_merged<T: PartialEq>(ranges: &mut Vec<Range<T>>, range: Range<T>) {
+    match ranges.last_mut() {
+        Some(last) if last.end == range.start => last.end = range.end,
+        _ => ranges.push(range),
+    }
+}

@@ -1,14 +1,6 @@
 //! What stops a bad length or a graph that never ends before it takes the process down. `docs/limits.md` has the figures.
 
-use std::{
-    fs,
-    ops::Range,
-    path::Path,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-};
+use std::{fs, ops::Range, path::Path, sync::OnceLock};
 
 use crate::{ErrorKind, HostAddress, error::Outcome};
 
@@ -21,17 +13,10 @@ pub(crate) const LARGE: usize = 64 << 20;
 /// again for the table.
 #[derive(Default)]
 pub(crate) struct Budget {
-    spent: AtomicUsize,
     limit: OnceLock<usize>,
 }
 
 impl Budget {
-    /// Adds to what the walk has taken.
-    #[cold]
-    pub(crate) fn spend(&self, bytes: usize) -> Outcome<()> {
-        self.allow(self.spent.fetch_add(bytes, Relaxed) + bytes)
-    }
-
     /// Refuses a total that is too much.
     #[inline]
     pub(crate) fn allow(&self, bytes: usize) -> Outcome<()> {

@@ -119,6 +119,13 @@ bitflags::bitflags! {
 impl Flow {
     pub(crate) const BOTH_WAYS: Self = Self::SENT.union(Self::RETURNED);
 
+    /// Whether reaching an object in the `other` way as well would move nothing more.
+    #[inline]
+    pub(crate) fn covers(self, other: Self) -> bool {
+        let is_written = |flow: Self| flow & (Self::RETURNED | Self::FROZEN) == Self::RETURNED;
+        self.contains(other & Self::BOTH_WAYS) && (is_written(self) || !is_written(other))
+    }
+
     #[inline]
     pub(super) fn in_role(self, role: Role) -> Self {
         match role {

@@ -12,9 +12,11 @@ use super::Form;
 pub(crate) enum Kind {
     /// A link with no target.
     Null,
-    /// A link. The payload is its target: an object during a walk, a whole block in the table.
+    /// A link. The payload is its target: an object as it is shown, and then a whole block.
     Link,
-    /// A link to part of a block. Only the table has these; the payload is an entry of its details.
+    /// A link to some elements of a block. The payload is an entry of the survey's or the table's elements.
+    Elements,
+    /// A link to any other part of a block. Only the table has these; the payload is an entry of its details.
     Inner,
     /// A view. The payload is an entry of the walk's views or the table's details.
     View,
@@ -36,7 +38,7 @@ impl Kind {
     const ALL: [Self; 16] = {
         use Kind::*;
         let mut all = [Null; 16];
-        let listed = [Null, Link, Inner, View, Constant, Shape, Unnamed, Skipped, Input, Scratch];
+        let listed = [Null, Link, Elements, Inner, View, Constant, Shape, Unnamed, Skipped, Input, Scratch];
         let mut index = 0;
         while index < listed.len() {
             all[listed[index] as usize] = listed[index];
@@ -116,6 +118,11 @@ impl Mark {
     #[inline]
     pub(crate) fn with(self, kind: Kind, payload: u32) -> Self {
         Self { place: self.place & !15 | kind as u64, payload }
+    }
+
+    #[inline]
+    pub(crate) fn with_payload(self, payload: u32) -> Self {
+        Self { payload, ..self }
     }
 
     /// `range`, grown to hold all of the sorted `marks` that touch it.

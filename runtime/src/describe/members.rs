@@ -23,10 +23,10 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    /// The memory that its lists fill.
+    /// The target of a link that has just been shown.
     #[inline]
-    pub(crate) fn bytes(&self) -> usize {
-        size_of_val(&self.marks[..]) + size_of_val(&self.objects[..]) + size_of_val(&self.views[..])
+    pub(crate) fn target(&self, mark: Mark) -> Option<&Object> {
+        (mark.kind() == Kind::Link).then(|| &self.objects[mark.payload as usize])
     }
 
     pub(crate) fn clear(&mut self) {
@@ -337,7 +337,7 @@ impl Members<'_> {
         }
         if self.mark(Kind::Link, offset, form.width(), self.findings.objects.len() as u32) {
             let flow = (self.flow.through(link.ownership) - self.withheld) | flow;
-            workers::push(&mut self.findings.objects, Object { address, count, element, extra, flow });
+            self.findings.objects.push(Object { address, count, element, extra, flow });
         }
     }
 

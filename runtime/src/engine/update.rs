@@ -9,7 +9,7 @@ use crate::{
     place::Layout,
     plan::{self, Change, Goal, Plan, Purpose},
     table::{BlockId, Selection, Status},
-    walk::{Depth, Parts, Scope, Survey, Walk},
+    walk::{Depth, Parts, Scope, Walk},
 };
 
 impl Operation<'_> {
@@ -44,14 +44,14 @@ impl Operation<'_> {
 
     /// Makes the device's graph match the host's, and returns the block of the scope's first start.
     pub(super) fn reconcile(&mut self, walk: &mut Walk<'_>, scope: &Scope, purpose: Purpose) -> Outcome<BlockId> {
-        let table = &self.state.table;
-        let survey = Survey::with_variants(walk, scope, &|object| table.block_at(object.address).is_some())?;
-        let plan = Plan::new(survey, scope, purpose, &self.state.table, self.workers)?;
+        let plan = Plan::new(walk, scope, purpose, &mut self.state.table)?;
         match purpose {
-            // SAFETY: the survey has just reached them.
-            Purpose::Copyin => self.listen(|listener| unsafe { listener.entering(walk, plan.present_objects()) })?,
+            Purpose::Copyin if plan.finds_present_blocks() => {
+                // SAFETY: the survey has just reached them.
+                self.listen(|listener| unsafe { listener.entering(walk, plan.present_objects()) })?;
+            }
             Purpose::Update => self.listen(|listener| listener.dropping(&plan.dead))?,
-            Purpose::Create | Purpose::Links | Purpose::LinksDiscarding => {}
+            Purpose::Copyin | Purpose::Create | Purpose::Links | Purpose::LinksDiscarding => {}
         }
         if plan.finds_present_blocks() {
             self.follow_arrivals()?;
@@ -59,8 +59,8 @@ impl Operation<'_> {
         }
         let change = plan.apply(&mut self.state.table, self.backend, self.workers)?;
         let bytes_before = self.state.mover.traffic.bytes_up;
-        let sent = self.check_registration(&change).and_then(|()| self.place(&change)).and_then(|()| {
-            let selection = change.uploads(&self.state.table, self.workers);
+        let sent = self.check_registration(&change).and_then(|()| self.place(&change)).and_then(|statuses| {
+            let selection = change.uploads(&self.state.table, statuses, self.workers);
             // SAFETY: the survey has just reached all that is selected, and the walk holds its cells.
             unsafe { self.upload(&selection, &walk.locks) }?;
             if !change.new.is_empty() {
@@ -108,12 +108,13 @@ impl Operation<'_> {
             .inspect_err(|_| state.watch.upload_failed(&state.table, selection))
     }
 
-    /// Gives the new blocks their storage.
-    fn place(&mut self, change: &Change<'_>) -> Outcome<()> {
+    /// Gives the new blocks their storage, and returns the union of their statuses.
+    fn place(&mut self, change: &Change<'_>) -> Outcome<Status> {
         self.listener().iter_mut().for_each(|listener| listener.placing(change.new.clone()));
         let layout = Layout::of(&self.state.table.blocks.items[change.new.clone()], self.workers)?;
+        let statuses = layout.statuses;
         if layout.bytes == 0 {
-            return Ok(());
+            return Ok(statuses);
         }
         let base = match self.state.pool.allocate(layout.bytes, layout.align) {
             Err(fault @ Fault::OutOfMemory { .. }) => {
@@ -136,6 +137,6 @@ impl Operation<'_> {
             allocated => allocated?,
         };
         layout.assign(&mut self.state.table.blocks.items[change.new.clone()], base, self.workers);
-        Ok(())
+        Ok(statuses)
     }
 }

@@ -19,7 +19,7 @@ use crate::{
     error::Outcome,
     intervals,
     table::{Selection, Table},
-    walk::{Scope, Survey, Walk},
+    walk::{Scope, Survey, Variants, Walk},
 };
 
 /// How far a device's number may be from the host's. Two numbers agree if they meet any one of the three. The default
@@ -185,7 +185,8 @@ impl Listener<'_> {
     ) -> Outcome<(Tour<'r>, Vec<Label>)> {
         let (table, name): (&Table, _) = (self.table, self.record.origin.name);
         let (outlines, labels) = (&mut self.watch.outlines, &mut self.watch.labels);
-        Survey::of(walk, scope)?.findings.objects.iter().for_each(|object| outlines.learn(walk, object));
+        let survey = Survey::of(walk, scope, Variants::Dropped)?;
+        survey.blocks.iter().for_each(|block| outlines.learn(walk, &block.surveyed_object()));
         let mut tour = Tour::new(Some(root));
         for start in &scope.starts {
             let Some(id) = table.find(&start.object)? else { continue };

@@ -120,10 +120,10 @@ impl Listener<'_> {
     ///
     /// # Safety
     /// The walk has reached the objects.
-    pub(crate) unsafe fn entering<'o>(
+    pub(crate) unsafe fn entering(
         &mut self,
         walk: &Walk<'_>,
-        objects: impl Iterator<Item = (BlockId, &'o Object)>,
+        objects: impl Iterator<Item = (BlockId, Object)>,
     ) -> Outcome<()> {
         self.inspect(|inspection| {
             let (table, skipped) = (inspection.table, check::skipped_windows(inspection.table, objects));

@@ -4,8 +4,8 @@
 
 use crate::{
     DeviceAddress, ErrorKind,
+    block::{Block, Status},
     error::Outcome,
-    table::{Block, Status},
     workers::Workers,
 };
 
@@ -46,6 +46,8 @@ fn needs_storage(block: &Block) -> bool {
 pub(crate) struct Layout {
     pub bytes: usize,
     pub align: usize,
+    /// The union of the blocks' statuses.
+    pub statuses: Status,
     /// For each stretch of blocks: how many it has, where the stretch before it ends, and its aligned start.
     stretches: Vec<(usize, usize, usize)>,
 }
@@ -53,14 +55,18 @@ pub(crate) struct Layout {
 impl Layout {
     pub(crate) fn of(blocks: &[Block], workers: &Workers) -> Outcome<Self> {
         let measured = workers.map(workers.split(blocks.len()), |range| {
-            let placed = blocks[range.clone()].iter().filter(|block| needs_storage(block));
-            let (bytes, align) = placed.fold((0, Block::GRANULE), |(cursor, align), block| {
-                (advance(cursor, block).1, align.max(alignment(block).0))
-            });
-            (range.len(), bytes, align)
+            let (mut bytes, mut align, mut statuses) = (0, Block::GRANULE, Status::empty());
+            for block in &blocks[range.clone()] {
+                statuses |= block.status;
+                if needs_storage(block) {
+                    (bytes, align) = (advance(bytes, block).1, align.max(alignment(block).0));
+                }
+            }
+            (range.len(), bytes, align, statuses)
         });
-        let mut layout = Self { bytes: 0, align: Block::GRANULE, stretches: Vec::new() };
-        for (count, bytes, align) in measured {
+        let mut layout = Self { bytes: 0, align: Block::GRANULE, statuses: Status::empty(), stretches: Vec::new() };
+        for (count, bytes, align, statuses) in measured {
+            layout.statuses |= statuses;
             let start = if bytes == 0 { layout.bytes } else { layout.bytes.next_multiple_of(align) };
             layout.stretches.push((count, layout.bytes, start));
             (layout.bytes, layout.align) = (start + bytes, layout.align.max(align));
@@ -78,6 +84,7 @@ impl Layout {
             for block in stretch.into_iter().flatten().filter(|block| needs_storage(block)) {
                 let (start, next) = advance(cursor, block);
                 (block.device, block.lead) = (base + start, (start - end) as u16);
+                block.status |= Status::PLACED;
                 (cursor, end) = (next, next);
             }
         });

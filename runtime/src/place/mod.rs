@@ -2,10 +2,8 @@
 
 mod layout;
 mod pool;
-mod ranges;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
 pub(crate) use layout::Layout;
 pub(crate) use pool::{Pool, PoolStatistics};
-pub(crate) use ranges::Ranges;

@@ -10,9 +10,9 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Ranges;
 use crate::DeviceAddress;
 use crate::backend::{ALIGNMENT, Allocation, Backend, Fault, Memory};
+use crate::ranges::Ranges;
 
 const MIB: usize = 1 << 20;
 const LARGEST_SMALL_REQUEST: usize = MIB;

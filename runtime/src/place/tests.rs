@@ -7,9 +7,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Pool, Ranges};
+use super::Pool;
 use crate::DeviceAddress;
 use crate::backend::{Backend, Emulated, Fault, Memory, Stream};
+use crate::ranges::Ranges;
 
 const MIB: usize = 1 << 20;
 

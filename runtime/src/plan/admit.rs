@@ -9,6 +9,7 @@ use super::{
     blend::Draft,
     group::{Group, Home},
     share,
+    take::Site,
 };
 use crate::{
     ErrorKind,
@@ -36,19 +37,28 @@ const MARKS_PER_TASK: usize = 1 << 15;
 impl<'a> Plan<'a> {
     /// Applies the plan. The new blocks have no device storage yet.
     pub(crate) fn apply(self, table: &mut Table, backend: &dyn Backend, workers: &Workers) -> Outcome<Change<'a>> {
-        let shares = workers.map(workers.split(self.survey.findings.objects.len()), |objects| self.measure(objects));
-        let shares = shares.into_iter().collect::<Outcome<Vec<_>>>()?;
-        let (blocks, marks) = shares.iter().fold((0, 0), |sum, share| (sum.0 + share.blocks, sum.1 + share.marks));
-        within_limit(table.blocks.items.len() + blocks, "blocks")?;
-        within_limit(table.marks.items.len() + marks, "links")?;
-
         let leaving = self.dead.ids().chain(self.stale.ids()).collect();
-        table.unindex(&leaving, workers);
-        let (first_block, first_mark) = (table.blocks.claim(blocks), table.marks.claim(marks));
-        let homes = self.write_blocks(table, &shares, first_block, first_mark, workers);
-        let unfinished = self.write_marks(table, &shares, &homes, first_mark, workers);
+        let (new, homes, unfinished) = match self.site {
+            Site::Table(before) => {
+                let new = before.blocks..table.blocks.items.len();
+                (new.clone(), Vec::new(), self.views_and_constants(table, new, workers))
+            }
+            Site::Survey => {
+                let shares = workers.map(workers.split(self.survey.blocks.len()), |objects| self.measure(objects));
+                let shares = shares.into_iter().collect::<Outcome<Vec<_>>>()?;
+                let (blocks, marks) =
+                    shares.iter().fold((0, 0), |sum, share| (sum.0 + share.blocks, sum.1 + share.marks));
+                within_limit(table.blocks.items.len() + blocks, "blocks")?;
+                within_limit(table.marks.items.len() + marks, "links")?;
+
+                table.unindex(&leaving, workers);
+                let (first_block, first_mark) = (table.blocks.claim(blocks), table.marks.claim(marks));
+                let homes = self.write_blocks(table, &shares, first_block, first_mark, workers);
+                let unfinished = self.write_marks(table, &shares, &homes, first_mark, workers);
+                (first_block..first_block + blocks, homes, unfinished)
+            }
+        };
         let (undo, added, removed, rebindings) = Default::default();
-        let new = first_block..first_block + blocks;
         let mut change = Change { plan: self, new, homes, undo, added, removed, leaving, rebindings };
 
         let mut views = Vec::new();
@@ -56,7 +66,7 @@ impl<'a> Plan<'a> {
             table.marks.items[position] = change.record(table, holder, table.marks.items[position], &mut views);
         }
         change.revise(table, &mut views);
-        let by_address = change.new_blocks_by_address(workers);
+        let by_address = change.plan.groups.take_order(&change.homes, &change.new, workers);
         table.index(&by_address, workers);
         let finished = change.bind_views(table, &views, &by_address).and_then(|()| {
             change.require_anchored_starts(table, workers)?;
@@ -70,6 +80,27 @@ impl<'a> Plan<'a> {
                 Err(failure)
             }
         }
+    }
+
+    /// The holders and positions of the marks of some blocks that need an entry among the table's details.
+    fn views_and_constants(&self, table: &Table, ids: Range<usize>, workers: &Workers) -> Vec<(BlockId, usize)> {
+        if self.survey.findings.views.is_empty() && self.survey.findings.constants.is_empty() {
+            return Vec::new();
+        }
+        let found = workers.map(workers.split(ids.len()), |stretch| {
+            let holders = stretch.map(|position| BlockId::new(ids.start + position));
+            let marks = holders.flat_map(|holder| table[holder].marks().map(move |position| (holder, position)));
+            marks
+                .filter(|&(_, position)| matches!(table.marks.items[position].kind(), Kind::View | Kind::Constant))
+                .collect::<Vec<_>>()
+        });
+        found.concat()
+    }
+
+    /// Whether an object's block is written with its link counted. Then writing that link needs no access to the table.
+    #[inline]
+    fn is_counted(&self, object: usize) -> bool {
+        self.groups.position_of(object).is_none() && self.survey.blocks[object].referrers == 1
     }
 
     /// How many marks the block has that an object founds, or `None` if it founds none.
@@ -104,7 +135,7 @@ impl<'a> Plan<'a> {
             }
             if self.scope.has_exclusions() && self.groups.group_of(position).is_none_or(|group| group.home == Home::New)
             {
-                let object = &self.survey.findings.objects[position];
+                let object = &self.survey.object(position);
                 if self.scope.windows(object, None).is_some() {
                     let reason = "it is not on the device yet, so it cannot be updated with a part left out";
                     return Err(Failure::of(*object, ErrorKind::Description(reason.into())));
@@ -124,7 +155,6 @@ impl<'a> Plan<'a> {
         mut first_mark: usize,
         workers: &Workers,
     ) -> Vec<BlockId> {
-        let (objects, starts) = (&self.survey.findings.objects, self.scope.starts.len());
         let mut homes = Vec::new();
         let mut next = first;
         let tasks = shares.iter().map(|share| {
@@ -156,8 +186,10 @@ impl<'a> Plan<'a> {
         workers.write(&mut table.blocks.items, first, tasks.collect(), |(positions, mut next_mark), writer| {
             for (position, marks) in positions.filter_map(|position| Some((position, self.founds(position)?))) {
                 let block = match self.groups.position_of(position) {
-                    // A loner's one link is counted here, so that writing marks needs no access to their targets.
-                    None => Block { referrers: u32::from(position >= starts), ..Block::new(&objects[position]) },
+                    None => Block {
+                        referrers: self.is_counted(position).into(),
+                        ..Block::new(&self.survey.object(position))
+                    },
                     Some(group) => {
                         let mut block = Block::new(&self.groups.groups[group].extent);
                         block.status.set(Status::MIXED, self.drafts[group].1);
@@ -180,7 +212,6 @@ impl<'a> Plan<'a> {
         first: usize,
         workers: &Workers,
     ) -> Vec<(BlockId, usize)> {
-        let objects = &self.survey.findings.objects;
         let stretches = shares.iter().flat_map(|share| share.stretches.iter().cloned());
         let tasks = stretches.map(|(objects, wanted, count)| ((objects, wanted), count)).collect();
         let left = workers.write(&mut table.marks.items, first, tasks, |(positions, wanted), writer| {
@@ -192,18 +223,18 @@ impl<'a> Plan<'a> {
                 }
                 let mut write = |mark: Mark| {
                     let target = mark.payload as usize;
+                    let is_whole = || match self.groups.group_of(target) {
+                        None => self.survey.object(target).displacement() == 0,
+                        Some(group) => group.is_uniform && matches!(group.home, Home::New | Home::Same(_)),
+                    };
                     match mark.kind() {
-                        Kind::Link => match self.groups.group_of(target) {
-                            None if !self.survey.is_displaced || objects[target].displacement() == 0 => {
-                                return writer.push(mark.with(Kind::Link, homes[target].0));
-                            }
-                            Some(group) if group.is_uniform && matches!(group.home, Home::New | Home::Same(_)) => {
-                                uncounted.push(homes[target]);
-                                return writer.push(mark.with(Kind::Link, homes[target].0));
-                            }
-                            _ => unfinished.push((homes[position], writer.position())),
-                        },
-                        Kind::View | Kind::Constant => unfinished.push((homes[position], writer.position())),
+                        Kind::Link if is_whole() => {
+                            uncounted.extend((!self.is_counted(target)).then_some(homes[target]));
+                            return writer.push(mark.with_payload(homes[target].0));
+                        }
+                        Kind::Link | Kind::Elements | Kind::View | Kind::Constant => {
+                            unfinished.push((homes[position], writer.position()));
+                        }
                         _ => {}
                     }
                     writer.push(mark);
@@ -224,13 +255,13 @@ impl Change<'_> {
     /// Turns a mark of the survey into one of the table. The details of views are added to `views`, to be bound later.
     fn record(&self, table: &mut Table, holder: BlockId, mark: Mark, views: &mut Vec<u32>) -> Mark {
         let (findings, payload) = (&self.plan.survey.findings, mark.payload as usize);
-        match mark.kind() {
-            Kind::Link => {
-                if self.plan.groups.position_of(payload).is_none() {
-                    table[self.homes[payload]].referrers = 0;
-                }
-                table.record_link(mark, &findings.objects[payload], self.homes[payload])
+        if let Some((target, object)) = self.plan.survey.reach(mark) {
+            if self.plan.is_counted(target) {
+                table[self.homes[target]].referrers = 0;
             }
+            return table.record_link(mark, &object, self.homes[target]);
+        }
+        match mark.kind() {
             Kind::View => {
                 let detail =
                     Detail::View { view: findings.views[payload], target: None, holder, offset: mark.offset() };
@@ -265,16 +296,6 @@ impl Change<'_> {
             undo.push((revision.block, table.edit(revision.block, edits)));
         }
         (self.added, self.undo) = (added, undo);
-    }
-
-    fn new_blocks_by_address(&self, workers: &Workers) -> Vec<BlockId> {
-        let keys = &self.plan.groups.keys;
-        let mut ids = workers.tabulate(keys.len(), |position| self.homes[keys[position].object as usize]);
-        if !self.plan.groups.groups.is_empty() {
-            ids.retain(|id| self.new.contains(&id.index()));
-            ids.dedup();
-        }
-        ids
     }
 
     /// Binds the new views, and finds the older ones whose target comes or goes.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::group::{Group, Groups};
 use crate::{
     ErrorKind,
-    describe::{Kind, Mark, Object},
+    describe::{Mark, Object},
     error::{Failure, Outcome},
     intervals,
     walk::{Scope, Survey},
@@ -52,21 +52,21 @@ pub(super) fn layers<'a>(
     block: &Object,
     layers: &mut Vec<Layer<'a>>,
 ) {
-    let objects = &survey.findings.objects;
     if !group.is_described {
         return;
     }
-    let windows = |member: usize| scope.windows(&objects[member], (member < scope.starts.len()).then_some(member));
+    let windows =
+        |member: usize| scope.windows(&survey.object(member), (member < scope.starts.len()).then_some(member));
     let speakers = groups.members(group).filter(|&member| survey.speaks(member));
-    let is_whole = |&member: &usize| objects[member].element.visit.is_some() && windows(member).is_none();
+    let is_whole = |&member: &usize| survey.blocks[member].element.visit.is_some() && windows(member).is_none();
     // Members that are all the same say the same, unless they are tables of rows or are cut to windows.
     let says_all = group.is_uniform && group.extent.element.visit.is_some() && scope.is_whole();
     let speakers: Vec<_> = speakers.take(if says_all { 1 } else { usize::MAX }).collect();
-    let largest = speakers.iter().copied().filter(is_whole).max_by_key(|&member| objects[member].device_bytes());
+    let largest = speakers.iter().copied().filter(is_whole).max_by_key(|&member| survey.blocks[member].device_bytes());
     for member in speakers {
-        let object = &objects[member];
+        let object = &survey.object(member);
         let is_repeat =
-            largest.filter(|&largest| largest != member).map(|largest| &objects[largest]).is_some_and(|largest| {
+            largest.filter(|&largest| largest != member).map(|largest| survey.object(largest)).is_some_and(|largest| {
                 let is_inside =
                     intervals::intersection(&largest.host_range(), &object.host_range()) == object.host_range();
                 is_inside
@@ -109,13 +109,13 @@ pub(super) fn blend(
 
     let mut links = Vec::<Mark>::new();
     for &(mark, layer) in shown.iter().filter(|(mark, _)| mark.kind().is_structural()) {
-        let target = |link: Mark| survey.findings.objects[link.payload as usize].host_range();
+        let target = |link: Mark| survey.reach(link).map(|(_, target)| target.host_range());
         match links.last() {
             Some(&earlier) if earlier.end() > mark.offset() => {
-                let is_same = earlier.range() == mark.range() && earlier.kind() == mark.kind();
-                if !is_same || (mark.kind() == Kind::Link && target(earlier) != target(mark)) {
+                let is_alike = target(mark).is_some() || earlier.kind() == mark.kind();
+                if !is_alike || earlier.range() != mark.range() || target(earlier) != target(mark) {
                     let kind = ErrorKind::Description("two descriptions of the same bytes disagree about it".into());
-                    return Err(Failure::at(survey.findings.objects[layer.object], mark.offset() - layer.base, kind));
+                    return Err(Failure::at(survey.object(layer.object), mark.offset() - layer.base, kind));
                 }
             }
             _ => links.push(mark),

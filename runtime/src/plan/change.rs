@@ -8,6 +8,7 @@ use super::{
     blend::{self, Draft},
     group::{Group, Groups, Home},
     revise::{Revision, revise},
+    take::{self, Site},
 };
 use crate::{
     DeviceAddress, ErrorKind,
@@ -15,7 +16,7 @@ use crate::{
     error::{Failure, Outcome},
     intervals,
     table::{Block, BlockId, BlockSet, Edits, Rebinding, Selection, Status, Table},
-    walk::{Scope, Survey},
+    walk::{Scope, Survey, Walk},
     workers::Workers,
 };
 
@@ -30,14 +31,17 @@ pub(crate) enum Purpose {
 }
 
 impl Purpose {
-    fn is_entry(self) -> bool {
+    pub(super) fn is_entry(self) -> bool {
         matches!(self, Self::Copyin | Self::Create)
     }
 }
 
-/// What must change, worked out without changing anything.
+/// What must change. The table is as it was, unless the plan finds no present blocks: it may then have appended its own,
+/// and must be applied.
+#[must_use]
 pub(crate) struct Plan<'a> {
     pub(super) survey: Survey,
+    pub(super) site: Site,
     pub(super) scope: &'a Scope,
     pub(super) groups: Groups,
     pub(super) revisions: Vec<Revision>,
@@ -51,16 +55,10 @@ pub(crate) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(
-        survey: Survey,
-        scope: &'a Scope,
-        purpose: Purpose,
-        table: &Table,
-        workers: &Workers,
-    ) -> Outcome<Self> {
-        let groups = Groups::of(&survey.findings.objects, table, workers)?;
-        let (revisions, drafts, dead, stale) = Default::default();
-        let mut plan = Self { survey, scope, groups, revisions, drafts, dead, stale, purpose };
+    pub(crate) fn new(walk: &mut Walk<'_>, scope: &'a Scope, purpose: Purpose, table: &mut Table) -> Outcome<Self> {
+        let (survey, groups, site) = take::survey(walk, scope, purpose, table)?;
+        let (workers, (revisions, drafts, dead, stale)) = (walk.workers, Default::default());
+        let mut plan = Self { survey, site, scope, groups, revisions, drafts, dead, stale, purpose };
         if !purpose.is_entry() {
             plan.require_present_starts(table)?;
         }
@@ -79,10 +77,10 @@ impl<'a> Plan<'a> {
     }
 
     /// The surveyed objects that are on the device already, each with its block.
-    pub(crate) fn present_objects(&self) -> impl Iterator<Item = (BlockId, &Object)> {
+    pub(crate) fn present_objects(&self) -> impl Iterator<Item = (BlockId, Object)> {
         let present = self.groups.groups.iter().filter_map(|group| Some((group.present_block()?, group)));
-        let objects = &self.survey.findings.objects;
-        present.flat_map(move |(id, group)| self.groups.members(group).map(move |member| (id, &objects[member])))
+        present
+            .flat_map(move |(id, group)| self.groups.members(group).map(move |member| (id, self.survey.object(member))))
     }
 
     /// The present blocks whose marks will change.
@@ -103,7 +101,7 @@ impl<'a> Plan<'a> {
     /// entering root alone owns cannot be on the device already, even at the same address; nor can what its new shared
     /// values own.
     fn find_stale(&mut self, table: &Table) {
-        let is_entry = self.purpose.is_entry() && self.survey.findings.objects[0].flow.contains(Flow::SOLE);
+        let is_entry = self.purpose.is_entry() && self.survey.object(0).flow.contains(Flow::SOLE);
         let has_present_owner = if is_entry { self.groups.with_present_owners(&self.survey) } else { Vec::new() };
         let proves_reuse = |&(position, group): &(usize, &Group)| match group.home {
             Home::New => false,
@@ -231,7 +229,7 @@ pub(crate) struct Change<'a> {
     pub(super) plan: Plan<'a>,
     /// The ids of the new blocks.
     pub(crate) new: Range<usize>,
-    /// For each object of the survey, its block.
+    /// For each object of the survey, its block. Empty if the survey's blocks are the new ones.
     pub(super) homes: Vec<BlockId>,
     pub(super) undo: Vec<(BlockId, Edits)>,
     pub(super) added: Vec<Mark>,
@@ -245,7 +243,7 @@ pub(crate) struct Change<'a> {
 impl Change<'_> {
     /// The block of the scope's first start.
     pub(crate) fn root(&self) -> BlockId {
-        self.homes[0]
+        self.homes.first().copied().unwrap_or(BlockId::new(self.new.start))
     }
 
     pub(crate) fn dead(&self) -> &BlockSet {
@@ -268,9 +266,15 @@ impl Change<'_> {
     }
 
     /// What must go up: new blocks, changed links and, in a full update, all data.
-    pub(crate) fn uploads(&self, table: &Table, workers: &Workers) -> Selection {
+    /// `statuses` is the union of the new blocks'.
+    pub(crate) fn uploads(&self, table: &Table, statuses: Status, workers: &Workers) -> Selection {
         let Plan { survey, scope, purpose, revisions, .. } = &self.plan;
-        let mut parts = workers.map(workers.split(self.new.len()), |task| {
+        let mut selection = Selection::default();
+        let are_all_sent = *purpose != Purpose::Create && !statuses.intersects(Status::UNSENT | Status::SHARED);
+        if are_all_sent && !self.new.is_empty() {
+            selection.add_run(table, self.new.clone());
+        }
+        let mut parts = workers.map(workers.split(if are_all_sent { 0 } else { self.new.len() }), |task| {
             let mut part = Selection::default();
             let is_sent = |block: &Block| {
                 block.mark_count > 0 || (*purpose != Purpose::Create && !block.status.contains(Status::UNSENT))
@@ -291,14 +295,13 @@ impl Change<'_> {
             parts.extend(workers.map(workers.split(self.homes.len()), |task| {
                 let mut part = Selection::default();
                 for position in task.filter(|&position| !self.new.contains(&self.homes[position].index())) {
-                    let (id, object) = (self.homes[position], &survey.findings.objects[position]);
+                    let (id, object) = (self.homes[position], &survey.object(position));
                     let windows = scope.windows(object, (position < scope.starts.len()).then_some(position));
                     part.add_for_upload(table, id, table[id].offset_of(object).unwrap_or_default(), object, windows);
                 }
                 part
             }));
         }
-        let mut selection = Selection::default();
         parts.iter_mut().for_each(|part| selection.append(part));
         for revision in revisions {
             revision.windows.iter().for_each(|window| selection.add(table, revision.block, window.clone()));
@@ -346,9 +349,15 @@ impl Change<'_> {
             // After a swap, a block has the role of the member that holds it now.
             let Some(id) = group.present_block() else { continue };
             let block = &mut table[id];
+            // A start counts as one more, which no recorded link matches.
+            let links = |member: usize| {
+                self.plan.survey.blocks[member].referrers + u32::from(member < self.plan.scope.starts.len())
+            };
             if group.extent.comes_back() {
                 block.status -= Status::EXPENDABLE;
-            } else if block.referrers as usize == group.keys.len() && group.home == Home::Same(id) {
+            } else if group.home == Home::Same(id)
+                && block.referrers == self.plan.groups.members(group).map(links).sum::<u32>()
+            {
                 block.status |= Status::EXPENDABLE;
             }
         }

@@ -12,6 +12,8 @@ mod change;
 mod group;
 mod revise;
 mod share;
+mod sort;
+mod take;
 mod verify;
 
 pub(crate) use change::{Change, Plan, Purpose};

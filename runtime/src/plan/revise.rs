@@ -7,7 +7,7 @@ use super::{
     group::{Group, Groups},
 };
 use crate::{
-    describe::{Kind, Mark},
+    describe::Mark,
     error::Outcome,
     intervals,
     table::{BlockId, Status, Table},
@@ -78,8 +78,10 @@ pub(super) fn revise(
         };
 
         let is_same = |then: Mark, now: Mark| {
-            let home = || all_groups.group_of(now.payload as usize).and_then(Group::present_block);
-            table.agrees(then, now, &survey.findings) && (now.kind() != Kind::Link || home() == table.target(then))
+            let (position, target) = survey.reach(now).unzip();
+            let home = |position| all_groups.group_of(position).and_then(Group::present_block);
+            table.agrees(then, now, target.as_ref(), &survey.findings)
+                && position.is_none_or(|position| home(position) == table.target(then))
         };
         let (mut olds, mut changed) =
             (recorded.iter().zip(block.marks().start + positions.start..).peekable(), Vec::new());
@@ -117,10 +119,9 @@ pub(super) fn revise(
 /// The tags in some layers, and the bytes that each decides, as offsets in the block.
 fn variants(survey: &Survey, layers: &[Layer<'_>]) -> impl Iterator<Item = (usize, Range<usize>)> {
     layers.iter().flat_map(|layer| {
-        let first = survey.variants.partition_point(|variant| (variant.0 as usize) < layer.object);
-        let own = survey.variants[first..].iter().take_while(|variant| variant.0 as usize == layer.object);
-        let placed =
-            own.map(|&(_, tag, [start, end])| (layer.base + tag, intervals::shifted(&(start..end), layer.base)));
+        let first = survey.variants.partition_point(|variant| (variant.block as usize) < layer.object);
+        let own = survey.variants[first..].iter().take_while(|variant| variant.block as usize == layer.object);
+        let placed = own.map(|variant| (layer.base + variant.tag, intervals::shifted(&variant.extent, layer.base)));
         placed.filter(|(tag, _)| layer.window.contains(tag))
     })
 }

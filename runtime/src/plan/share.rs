@@ -24,7 +24,7 @@ enum Needs {
 fn needs(table: &Table, mark: Mark) -> Needs {
     match mark.kind() {
         Kind::View | Kind::Constant if table.shares_host_memory => Needs::Nothing,
-        Kind::Link | Kind::Inner => table.target(mark).map_or(Needs::Mirror, Needs::Shared),
+        Kind::Link | Kind::Elements | Kind::Inner => table.target(mark).map_or(Needs::Mirror, Needs::Shared),
         Kind::View | Kind::Constant => match *table.detail(mark) {
             Detail::View { target: Some(target), .. } => Needs::Shared(target),
             _ => Needs::Mirror,

@@ -14,8 +14,7 @@ use crate::{
     error::{Failure, Outcome},
     intervals,
     table::{BlockId, BlockSet, Known, Presence, Selection, Status, Table},
-    walk::{Arrival, Depth, Pass, Scope, Step, Steps, Visitor, Walk},
-    workers::Workers,
+    walk::{Arrival, Depth, Pass, Scope, Step, Visitor, Walk},
 };
 
 /// Elements described at a time, so that their findings stay in the first-level cache.
@@ -40,21 +39,29 @@ pub(crate) enum Goal<'a> {
 
 /// Checks all that `scope` reaches, parents before children, and returns what `goal` must copy.
 pub(crate) fn verify(walk: &mut Walk<'_>, table: &Table, scope: &Scope, goal: Goal<'_>) -> Outcome<Selection> {
+    let Some(root) = scope.whole_graph() else { return check_links(walk, table, scope, goal) };
     let slot = match goal {
-        Goal::Check => Some(0),
-        Goal::Upload => Some(1),
-        Goal::Download => Some(2),
-        Goal::Copyout(_) => None,
+        Goal::Check => 0,
+        Goal::Upload => 1,
+        Goal::Download | Goal::Copyout(_) => 2,
     };
-    let Some((root, slot)) = scope.whole_graph().zip(slot) else { return check_links(walk, table, scope, goal) };
-    let block = |tag| table[BlockId(tag)].object();
-    let mut known = table.routes.take(root).filter(|known| walk.retrace(&known.route, block));
+    let mut known = table.routes.take(root);
+    if let Goal::Copyout(leaving) = goal {
+        // If all of a graph leaves, its copyout is its download.
+        let download = known.and_then(|known| {
+            let selection =
+                known.selections[slot].as_ref().filter(|selection| known.lies_within(leaving, selection))?;
+            walk.retrace(&known.route).then(|| selection.clone())
+        });
+        return download.map_or_else(|| check_links(walk, table, scope, goal), Ok);
+    }
+    known = known.filter(|known| walk.retrace(&known.route));
     let selection = match known.as_ref().and_then(|known| known.selections[slot].clone()) {
         Some(selection) => selection,
         None => check_links(walk, table, scope, goal)?,
     };
     if known.is_none() && table.routes.is_back(root) {
-        known = walk.route(block).map(|route| Known::new(*root, route));
+        known = walk.route().map(|route| Known::new(*root, route, walk.tags().map(BlockId)));
     }
     if let Some(mut known) = known {
         known.selections[slot].get_or_insert_with(|| selection.clone());
@@ -152,8 +159,8 @@ impl Pass for Verifying<'_> {
                 if !is_wanted(offset) {
                     continue;
                 }
-                let target = (shown.kind() == Kind::Link).then(|| &findings.objects[shown.payload as usize]);
-                let Some(then) = then.filter(|&then| self.table.agrees(then, shown, findings)) else {
+                let target = findings.target(shown);
+                let Some(then) = then.filter(|&then| self.table.agrees(then, shown, target, findings)) else {
                     return Err(self.explain(object, base, shown, then, recorded, findings));
                 };
                 if let (Some(target), true) = (target, self.scope.depth != Depth::Shallow) {
@@ -164,9 +171,8 @@ impl Pass for Verifying<'_> {
         recorded.try_for_each(check_gone)
     }
 
-    fn absorb(&self, (_, whole): &mut Self::Found, parts: &mut [(Self::Found, Steps)], _: &Workers) -> Outcome<()> {
-        parts.iter_mut().for_each(|((_, selection), _)| whole.append(selection));
-        Ok(())
+    fn absorb(&self, (_, whole): &mut Self::Found, (_, part): &mut Self::Found) {
+        whole.append(part);
     }
 }
 
@@ -240,10 +246,11 @@ impl Verifying<'_> {
         let changed_link = later.take_while(|mark| mark.offset() < element_end).find_map(|then| {
             let now =
                 findings.marks.iter().map(|mark| mark.shifted(base)).find(|mark| mark.offset() == then.offset())?;
-            (then.kind() != Kind::Shape && !self.table.agrees(then, now, findings)).then_some((now, Some(then)))
+            (then.kind() != Kind::Shape && !self.table.agrees(then, now, findings.target(now), findings))
+                .then_some((now, Some(then)))
         });
         let (shown, then) = changed_link.filter(|_| shown.kind() == Kind::Shape).unwrap_or((shown, then));
-        let target = (shown.kind() == Kind::Link).then(|| &findings.objects[shown.payload as usize]);
+        let target = findings.target(shown);
         self.unsent(object, shown.offset() - base, then, target)
     }
 

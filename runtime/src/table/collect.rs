@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Block, BlockId, BlockSet, Status, Table, push_merged};
-use crate::workers::Workers;
+use super::{Block, BlockId, BlockSet, Status, Table};
+use crate::{intervals::push_merged, workers::Workers};
 
 /// What lost links lead to. Blocks that entered together die together, so all but `shared` are a few ranges.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BlockId, Status, Table};
+use super::{BlockId, Elements, Status, Table};
 use crate::{
     DeviceAddress,
     describe::{Findings, Form, Kind, Mark, Object, View},
@@ -15,7 +15,7 @@ pub(crate) type Words = [usize; 3];
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Detail {
     Vacant,
-    /// A link to `object`, which is not simply the whole block `target`.
+    /// A link to `object`, which is neither the whole block `target` nor some of its elements.
     Inner {
         target: BlockId,
         object: Object,
@@ -41,6 +41,7 @@ impl Table {
     pub(crate) fn target(&self, mark: Mark) -> Option<BlockId> {
         match mark.kind() {
             Kind::Link => Some(BlockId(mark.payload)),
+            Kind::Elements => Some(self.elements.items[mark.payload as usize].target),
             Kind::Inner => self.reach(mark).map(|(target, _)| target),
             _ => None,
         }
@@ -51,6 +52,10 @@ impl Table {
     pub(crate) fn reach(&self, mark: Mark) -> Option<(BlockId, Object)> {
         match mark.kind() {
             Kind::Link => Some((BlockId(mark.payload), self[BlockId(mark.payload)].object())),
+            Kind::Elements => {
+                let elements = self.elements.items[mark.payload as usize];
+                Some((elements.target, elements.of(&self[elements.target].object())))
+            }
             Kind::Inner => match *self.detail(mark) {
                 Detail::Inner { target, object } => Some((target, object)),
                 _ => None,
@@ -59,20 +64,22 @@ impl Table {
         }
     }
 
-    /// Whether a recorded mark says the same as one that a description has just shown at the same place.
+    /// Whether a recorded mark says the same as one that a description has just shown at the same place. A link
+    /// comes with its `target`.
     #[inline]
-    pub(crate) fn agrees(&self, recorded: Mark, shown: Mark, findings: &Findings) -> bool {
+    pub(crate) fn agrees(&self, recorded: Mark, shown: Mark, target: Option<&Object>, findings: &Findings) -> bool {
         if recorded.range() != shown.range() {
             return false;
         }
-        let payload = shown.payload as usize;
-        match (shown.kind(), recorded.kind()) {
-            (Kind::Link, _) => self.reach(recorded).is_some_and(|(target, then)| {
-                let now = &findings.objects[payload];
+        if let Some(now) = target {
+            return self.reach(recorded).is_some_and(|(target, then)| {
                 now.is(then.address, then.count, then.element)
                     && now.displacement() == then.displacement()
                     && !self[target].status.contains(Status::ORPHANED)
-            }),
+            });
+        }
+        let payload = shown.payload as usize;
+        match (shown.kind(), recorded.kind()) {
             (shown, recorded) if shown != recorded => false,
             (Kind::View, _) => {
                 matches!(self.detail(recorded), Detail::View { view, .. } if *view == findings.views[payload])
@@ -92,6 +99,11 @@ impl Table {
             Kind::Link => {
                 let target = &self[BlockId(mark.payload)];
                 (target.device, target.count, target.device_bytes())
+            }
+            Kind::Elements => {
+                let Elements { target, first, count } = self.elements.items[mark.payload as usize];
+                let (target, count) = (&self[target], count as usize);
+                (target.device + first as usize * target.element.device_size, count, count * target.element.device_size)
             }
             Kind::Inner | Kind::View | Kind::Constant => match *self.detail(mark) {
                 Detail::Inner { target, object } => {
@@ -136,7 +148,10 @@ impl Table {
         if object.host_range() != block.host_range() {
             block.status |= Status::PARTLY_HELD;
         }
-        self.record_detail(mark, Kind::Inner, Detail::Inner { target, object: *object })
+        match Elements::new(target, &block.object(), object) {
+            Some(elements) => mark.with(Kind::Elements, self.elements.insert(&[elements]) as u32),
+            None => self.record_detail(mark, Kind::Inner, Detail::Inner { target, object: *object }),
+        }
     }
 
     pub(crate) fn record_detail(&mut self, mark: Mark, kind: Kind, detail: Detail) -> Mark {
@@ -148,8 +163,10 @@ impl Table {
         if let Some(target) = self.target(mark) {
             self[target].referrers -= 1;
         }
-        if matches!(mark.kind(), Kind::Inner | Kind::View | Kind::Constant) {
-            let position = mark.payload as usize;
+        let position = mark.payload as usize;
+        if mark.kind() == Kind::Elements {
+            self.elements.release(position..position + 1);
+        } else if matches!(mark.kind(), Kind::Inner | Kind::View | Kind::Constant) {
             match std::mem::replace(&mut self.details.items[position], Detail::Vacant) {
                 Detail::View { target: Some(target), .. } => _ = self.bound.remove(&(target, mark.payload)),
                 Detail::View { view, .. } => _ = self.waiting.remove(&(view.anchor(), mark.payload)),

@@ -1,12 +1,11 @@
 //! The present table: which host ranges are on the device, how they are linked, and what keeps them there.
 //!
-//! Blocks and marks live in two flat arrays, so a graph enters and leaves with no allocation for each block. Blocks that
+//! Blocks and marks live in flat arrays, so a graph enters and leaves with no allocation for each block. Blocks that
 //! entered together have consecutive ids and consecutive device addresses.
 
 #![forbid(unsafe_code)]
 
 mod attachments;
-mod block;
 mod collect;
 mod entries;
 mod index;
@@ -18,25 +17,25 @@ mod views;
 
 use std::{collections::BTreeSet, ops::Range};
 
-pub(crate) use attachments::Attachments;
-pub(crate) use block::{Block, BlockId, BlockSet, Status};
-pub(crate) use entries::Entry;
-pub use entries::{Count, Counts};
-pub(crate) use links::{Detail, Words};
-pub(crate) use routes::{Known, Routes};
-pub(crate) use selection::{Selection, Span};
-pub(crate) use slots::Slots;
-pub(crate) use views::Rebinding;
-
+pub(crate) use crate::block::{Block, BlockId, BlockSet, Elements, Status};
 use crate::{
     DeviceAddress, ErrorKind, HostAddress,
     backend::Side,
     describe::{Kind, Mark, Object},
     error::{Failure, Outcome},
+    intervals::push_merged,
     workers::Workers,
 };
+pub(crate) use attachments::Attachments;
+pub(crate) use entries::Entry;
+pub use entries::{Count, Counts};
 use index::Index;
+pub(crate) use links::{Detail, Words};
+pub(crate) use routes::{Known, Routes};
 use rustc_hash::FxHashMap;
+pub(crate) use selection::{Selection, Span};
+pub(crate) use slots::Slots;
+pub(crate) use views::Rebinding;
 
 /// How a host range relates to the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +55,7 @@ pub(crate) type Patch = (DeviceAddress, DeviceAddress);
 pub(crate) struct Table {
     pub blocks: Slots<Block>,
     pub marks: Slots<Mark>,
+    pub elements: Slots<Elements>,
     pub attachments: Attachments,
     /// Words that the table has changed and the device has not seen yet.
     pub patches: Vec<Patch>,
@@ -80,6 +80,7 @@ impl Default for Table {
         Self {
             blocks: Slots::default(),
             marks: Slots::default(),
+            elements: Slots::default(),
             attachments: Attachments::default(),
             patches: Vec::new(),
             routes: Routes::default(),
@@ -258,17 +259,21 @@ impl Table {
         let marks = crate::intervals::union(found.concat());
         // Links within the set need no counting down, and nearly all links are such.
         let found = workers.map(workers.split_ranges(&marks), |marks| {
-            let (mut outward, mut details) = (Vec::new(), Vec::new());
+            let (mut outward, mut elements, mut details) = (Vec::new(), Vec::new(), Vec::new());
             for &mark in marks.into_iter().flat_map(|positions| &self.marks.items[positions]) {
+                let entry = mark.payload as usize..mark.payload as usize + 1;
                 if mark.kind() == Kind::View || self.target(mark).is_some_and(|target| !set.contains(target)) {
                     outward.push(mark);
+                } else if mark.kind() == Kind::Elements {
+                    push_merged(&mut elements, entry);
                 } else if matches!(mark.kind(), Kind::Inner | Kind::Constant) {
-                    push_merged(&mut details, mark.payload as usize..mark.payload as usize + 1);
+                    push_merged(&mut details, entry);
                 }
             }
-            (outward, details)
+            (outward, elements, details)
         });
-        for (outward, details) in found {
+        for (outward, elements, details) in found {
+            elements.into_iter().for_each(|range| self.elements.release(range));
             outward.into_iter().for_each(|mark| self.forget(mark));
             details.into_iter().for_each(|range| self.details.release(range));
         }
@@ -293,7 +298,8 @@ impl Table {
     /// The host memory that the table holds on to.
     pub(crate) fn bookkeeping_bytes(&self) -> usize {
         let indexes = self.by_host.bytes() + self.by_device.as_ref().map_or(0, Index::bytes);
-        self.blocks.bytes() + self.marks.bytes() + self.details.bytes() + indexes + self.routes.bytes()
+        let links = self.marks.bytes() + self.elements.bytes() + self.details.bytes();
+        self.blocks.bytes() + links + indexes + self.routes.bytes()
     }
 
     /// Gives back the spare room that makes a later entry quick.
@@ -301,14 +307,7 @@ impl Table {
         self.routes.clear();
         self.blocks.items.shrink_to_fit();
         self.marks.items.shrink_to_fit();
+        self.elements.items.shrink_to_fit();
         self.details.items.shrink_to_fit();
-    }
-}
-
-#[inline]
-pub(crate) fn push_merged<T: PartialEq>(ranges: &mut Vec<Range<T>>, range: Range<T>) {
-    match ranges.last_mut() {
-        Some(last) if last.end == range.start => last.end = range.end,
-        _ => ranges.push(range),
     }
 }

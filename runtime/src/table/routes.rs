@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Block, BlockId, BlockSet, Selection};
 use crate::{HostAddress, describe::Object, sync::Mutex, walk::Route};
 
-/// A verified graph. The tags of its route are blocks.
+/// A verified graph.
 pub(crate) struct Known {
     root: Object,
     pub route: Route,
@@ -17,9 +17,22 @@ pub(crate) struct Known {
 }
 
 impl Known {
-    pub(crate) fn new(root: Object, route: Route) -> Self {
-        let (root_block, skeleton) = (route.tags().next().map(BlockId), route.tags().map(BlockId).collect());
-        Self { root, route, selections: Default::default(), skeleton, root_block }
+    /// `blocks` are those of the route's stops, the root's first.
+    pub(crate) fn new(root: Object, route: Route, blocks: impl Iterator<Item = BlockId>) -> Self {
+        let mut blocks = blocks.peekable();
+        Self {
+            root,
+            route,
+            selections: Default::default(),
+            root_block: blocks.peek().copied(),
+            skeleton: blocks.collect(),
+        }
+    }
+
+    /// Whether `set` holds all the blocks on its route, and all that `selection` copies.
+    pub(crate) fn lies_within(&self, set: &BlockSet, selection: &Selection) -> bool {
+        selection.shared.is_empty()
+            && self.skeleton.ranges().iter().cloned().chain(selection.blocks()).all(|ids| set.covers(&ids))
     }
 }
 

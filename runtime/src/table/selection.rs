@@ -174,11 +174,14 @@ impl Selection {
         })
     }
 
+    /// The blocks that are copied.
+    pub(super) fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
+        self.writable.iter().chain(&self.frozen).map(|span| span.first.index()..span.last.index() + 1)
+    }
+
     /// Whether any of the blocks in `set` is copied.
     pub(crate) fn touches(&self, set: &BlockSet) -> bool {
-        self.writable.iter().chain(&self.frozen).any(|span| {
-            intervals::from(set.ranges(), span.first.index()).first().is_some_and(|ids| ids.start <= span.last.index())
-        })
+        self.blocks().any(|ids| intervals::from(set.ranges(), ids.start).first().is_some_and(|own| own.start < ids.end))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::place::Ranges;
+use crate::ranges::Ranges;
 
 pub(crate) struct Slots<T> {
     pub items: Vec<T>,
@@ -41,6 +41,20 @@ impl<T: Copy> Slots<T> {
             self.free.add(range);
             let end = self.free.take_tail(self.items.len());
             self.items.truncate(end);
+        }
+    }
+
+    /// Whether the items from `first` on, which have just been appended, had better move into a free range.
+    pub(crate) fn has_gap_for_tail(&self, first: usize) -> bool {
+        (1..=self.free.longest()).contains(&(self.items.len() - first))
+    }
+
+    /// Drops the items from `first` on, which have just been appended, and frees their memory if they were the most.
+    pub(crate) fn cut(&mut self, first: usize) {
+        let were_most = self.items.len() > 2 * first;
+        self.items.truncate(first);
+        if were_most {
+            self.items.shrink_to_fit();
         }
     }
 

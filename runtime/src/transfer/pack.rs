@@ -112,7 +112,7 @@ fn patch(table: &Table, block: &Block, window: &Range<usize>, image: &mut [u8], 
     {
         let bytes = &mut image[mark.offset() - window.start..mark.end() - window.start];
         match mark.kind() {
-            Kind::Null | Kind::Link | Kind::Inner | Kind::View | Kind::Constant => {
+            Kind::Null | Kind::Link | Kind::Elements | Kind::Inner | Kind::View | Kind::Constant => {
                 let [first, second, third] = table.words(mark).map(usize::to_ne_bytes);
                 match bytes.as_chunks_mut().0 {
                     [a] => *a = first,

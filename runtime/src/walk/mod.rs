@@ -18,7 +18,7 @@ pub(crate) use parts::Depth;
 pub use parts::{Dimension, Parts};
 pub(crate) use route::Route;
 pub(crate) use scope::{Portion, Scope};
-pub(crate) use survey::Survey;
+pub(crate) use survey::{Lengths, Shift, Survey, Variants};
 
 use crate::{
     ErrorKind, HostAddress,
@@ -63,8 +63,8 @@ pub(crate) enum Arrival {
 
 /// Steps that wait to be visited.
 #[derive(Default)]
-pub(crate) struct Steps {
-    pub list: Vec<Step>,
+struct Steps {
+    list: Vec<Step>,
     /// One of the latest holds cells, so their level must stay on the calling thread.
     has_cells: bool,
     /// How many of the latest may be repeats that nobody has looked for.
@@ -98,7 +98,10 @@ impl Visitor<'_> {
         workers::push(list, Step { object, parent: self.step, tag, arrival });
         match &mut self.alone {
             _ if arrival != Arrival::Any => {}
-            Some((_, visited)) => list.truncate(list.len() - usize::from(!visited.insert(list, list.len() - 1))),
+            Some((_, visited)) => {
+                let known = visited.insert(&object, list.len() as u32 - 1, |step| list[step as usize].object);
+                list.truncate(list.len() - usize::from(known.is_some()));
+            }
             None => *unchecked += 1,
         }
     }
@@ -118,11 +121,8 @@ pub(crate) trait Pass: Sync {
         elements: Range<usize>,
     ) -> Outcome<()>;
 
-    /// Called now and then while one thread adds to `whole`, so that the others can get room ready.
-    fn prepare(&self, _whole: &mut Self::Found, _workers: &Workers) {}
-
-    /// Moves what consecutive tasks have found into `whole`. It may adjust the steps that each goes on to.
-    fn absorb(&self, whole: &mut Self::Found, parts: &mut [(Self::Found, Steps)], workers: &Workers) -> Outcome<()>;
+    /// Moves what the next task has found into `whole`.
+    fn absorb(&self, _whole: &mut Self::Found, _part: &mut Self::Found) {}
 }
 
 /// The state of one operation's walks: the cells it holds, and the way it took, from which paths are rebuilt.
@@ -134,8 +134,8 @@ pub(crate) struct Walk<'a> {
     budget: Budget,
     /// Where each level of steps ends.
     levels: Vec<u32>,
-    /// It last went along a known route, and took no steps.
-    has_retraced: bool,
+    /// The steps are those of its latest way through the graph. A survey and a known route take none.
+    has_steps: bool,
     /// How paths are written, and the root that they start from if there is only one.
     notation: Option<(&'static dyn Notation, Option<HostAddress>)>,
 }
@@ -146,22 +146,13 @@ impl<'a> Walk<'a> {
     /// writes to them except through cells.
     pub(crate) unsafe fn new(workers: &'a Workers, intent: Intent) -> Self {
         let (row_lengths, steps, budget, levels) = Default::default();
-        Self {
-            workers,
-            locks: Locks::new(intent),
-            row_lengths,
-            steps,
-            budget,
-            levels,
-            has_retraced: false,
-            notation: None,
-        }
+        Self { workers, locks: Locks::new(intent), row_lengths, steps, budget, levels, has_steps: true, notation: None }
     }
 
     /// Visits `starts` and all that the pass goes on to, each object once.
     pub(crate) fn run<P: Pass>(&mut self, pass: &P, found: &mut P::Found, starts: Vec<Step>) -> Outcome<()> {
         let has_cells = starts.iter().any(|step| step.object.element.traversal == Traversal::CallingThread);
-        (self.steps, self.has_retraced) = (Steps { list: starts, has_cells, unchecked: 0 }, false);
+        (self.steps, self.has_steps) = (Steps { list: starts, has_cells, unchecked: 0 }, true);
         self.levels.clear();
         let (mut visited, mut parts) = (Visited::default(), Vec::new());
         let mut level = 0..self.steps.list.len();
@@ -205,9 +196,7 @@ impl<'a> Walk<'a> {
             let step = step_at(&visitor.next.list, index);
             visitor.step = index as u32;
             if (index + 1).is_multiple_of(PREPARE_EVERY) {
-                let length = visitor.next.list.len();
-                self.workers.prepare(&mut visitor.next.list, length..length + PREPARE_EVERY);
-                pass.prepare(found, self.workers);
+                self.workers.expect(&mut visitor.next.list, PREPARE_EVERY);
             }
             for elements in Pieces(0..step.object.count) {
                 pass.visit(found, &mut visitor, &step, elements)?;
@@ -242,7 +231,7 @@ impl<'a> Walk<'a> {
             Ok(())
         });
         visits.into_iter().collect::<Outcome<()>>()?;
-        pass.absorb(found, parts, self.workers)?;
+        parts.iter_mut().for_each(|(part, _)| pass.absorb(found, part));
 
         let (first, mut unchecked) = (self.steps.list.len(), 0);
         for (_, next) in &mut *parts {
@@ -252,8 +241,30 @@ impl<'a> Walk<'a> {
         self.workers.append(&mut self.steps.list, parts.iter_mut().map(|(_, next)| &mut next.list));
         within_limit(self.steps.list.len(), "blocks")?;
         self.budget.allow(self.steps.list.len() * STEP_BYTES)?;
-        visited.empty_repeats(&mut self.steps.list, first, unchecked, self.workers);
+        if unchecked > 0 {
+            self.empty_repeats(first, unchecked, visited);
+        }
         Ok(())
+    }
+
+    /// Notes the steps from `first` on, of which `unchecked` may be repeats, and leaves the repeats with no elements.
+    fn empty_repeats(&mut self, first: usize, unchecked: usize, visited: &mut Visited) {
+        let (steps, workers) = (&mut self.steps.list, self.workers);
+        visited.reserve(unchecked, workers);
+        let tasks = workers.split(steps.len() - first);
+        let repeats = workers.map(tasks.clone(), |range| {
+            let is_repeat = |&offset: &usize| {
+                let (step, object_of) = (&steps[first + offset], |other: u32| steps[other as usize].object);
+                step.arrival == Arrival::Any
+                    && visited.claim(&step.object, (first + offset) as u32, object_of).is_some()
+            };
+            range.clone().filter(is_repeat).map(|offset| (offset - range.start) as u32).collect::<Vec<_>>()
+        });
+        visited.add_to_len(unchecked - repeats.iter().map(Vec::len).sum::<usize>());
+        let stretches = steps[first..].chunks_mut(tasks[0].len()).zip(repeats);
+        workers.map(stretches.filter(|(_, repeats)| !repeats.is_empty()).collect(), |(stretch, repeats)| {
+            repeats.into_iter().for_each(|offset| stretch[offset as usize].object.count = 0);
+        });
     }
 }
 

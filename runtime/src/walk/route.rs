@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::{
     Walk,
     tasks::{Task, tasks},
@@ -19,13 +21,19 @@ use crate::{
 /// Below this many described elements, walking costs less than keeping a route.
 const WORTHWHILE_ELEMENTS: usize = 3;
 
-/// Set in a stop that is not the object of its step's tag, but one of the route's own.
-const OWN: u32 = 1 << 31;
+/// A described object.
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+struct Stop {
+    address: HostAddress,
+    /// A position among the route's arrays.
+    array: u32,
+}
 
 pub(crate) struct Route {
-    /// The tags of the steps, or positions in `own`.
-    stops: Vec<u32>,
-    own: Vec<(Object, u32)>,
+    stops: Vec<Stop>,
+    /// The lengths and types that its objects have.
+    arrays: Vec<(usize, &'static Type)>,
     /// For each level, where its stops end and its signature.
     ends: Vec<u32>,
     signatures: Vec<u64>,
@@ -35,23 +43,10 @@ pub(crate) struct Route {
 }
 
 impl Route {
-    /// The tags of its steps.
-    pub(crate) fn tags(&self) -> impl Iterator<Item = u32> {
-        self.stops.iter().map(|&stop| if stop & OWN == 0 { stop } else { self.own[(stop - OWN) as usize].1 })
-    }
-
     pub(crate) fn bytes(&self) -> usize {
         size_of_val(&self.stops[..])
-            + size_of_val(&self.own[..])
+            + size_of_val(&self.arrays[..])
             + self.ends.len() * (size_of::<u32>() + size_of::<u64>())
-    }
-
-    #[inline(always)]
-    fn object(&self, position: usize, tagged: impl Fn(u32) -> Object) -> (HostAddress, usize, &'static Type) {
-        let stop = self.stops[position];
-        let Object { address, count, element, .. } =
-            if stop & OWN == 0 { tagged(stop) } else { self.own[(stop - OWN) as usize].0 };
-        (address, count, element)
     }
 
     /// # Safety
@@ -62,14 +57,14 @@ impl Route {
         members: &mut Members<'_>,
         items: Range<usize>,
         elements: impl Fn(usize) -> Range<usize>,
-        tagged: impl Fn(u32) -> Object,
     ) -> Option<u64> {
         let mut sum = 0u64;
         for position in items {
-            if position + workers::PREFETCH_DISTANCE < self.stops.len() {
-                workers::prefetch(self.object(position + workers::PREFETCH_DISTANCE, &tagged).0);
+            if let Some(ahead) = self.stops.get(position + workers::PREFETCH_DISTANCE) {
+                workers::prefetch(ahead.address);
             }
-            let (address, count, element) = self.object(position, &tagged);
+            let Stop { address, array } = self.stops[position];
+            let (count, element) = self.arrays[array as usize];
             // SAFETY: passed on to the caller.
             sum = sum.wrapping_add(unsafe { members.sign(address, element, elements(count)) });
         }
@@ -78,50 +73,54 @@ impl Route {
 }
 
 impl Walk<'_> {
-    /// The route of the last run, if it is long enough to keep. `tagged` gives the object that a tag usually stands for.
-    pub(crate) fn route(&mut self, tagged: impl Fn(u32) -> Object + Sync) -> Option<Route> {
+    /// The route of the last run, if it is long enough to keep.
+    pub(crate) fn route(&mut self) -> Option<Route> {
         let steps = &self.steps.list;
         if steps.iter().take(WORTHWHILE_ELEMENTS).map(|step| step.object.count).sum::<usize>() < WORTHWHILE_ELEMENTS {
             return None;
         }
-        let (stops, own, ends, signatures) = Default::default();
-        let mut route = Route { stops, own, ends, signatures, key: Signature::random(), wide: Vec::new() };
-        let mut start = 0;
+        let (stops, arrays, ends, signatures) = Default::default();
+        let mut route = Route { stops, arrays, ends, signatures, key: Signature::random(), wide: Vec::new() };
+        let (mut start, mut positions) = (0, FxHashMap::default());
+        workers::reserve(&mut route.stops, steps.len());
         for &end in &self.levels {
             let (first, mut has_cells) = (route.stops.len(), false);
             for step in steps[start..end as usize].iter().filter(|step| step.object.count > 0) {
-                let usual = tagged(step.tag);
-                has_cells |= step.object.element.traversal == Traversal::CallingThread;
-                let is_usual = step.object.is(usual.address, usual.count, usual.element);
-                workers::push(&mut route.stops, if is_usual { step.tag } else { OWN + route.own.len() as u32 });
-                route.own.extend((!is_usual).then_some((step.object, step.tag)));
+                let Object { address, count, element, .. } = step.object;
+                has_cells |= element.traversal == Traversal::CallingThread;
+                let array = *positions.entry((count, std::ptr::from_ref(element))).or_insert_with(|| {
+                    route.arrays.push((count, element));
+                    route.arrays.len() as u32 - 1
+                });
+                route.stops.push(Stop { address, array });
             }
-            let tasks = tasks(first..route.stops.len(), |position| route.object(position, &tagged).1, self.workers);
+            let count = |position: usize| route.arrays[route.stops[position].array as usize].0;
+            let tasks = tasks(first..route.stops.len(), count, self.workers);
             route.wide.extend(tasks.filter(|_| !has_cells).map(|tasks| (route.ends.len(), tasks)));
             route.ends.push(route.stops.len() as u32);
             start = end as usize;
         }
         let mut signatures = Vec::with_capacity(route.ends.len());
-        let is_signed = self.sign_levels(&route, tagged, |_, signature| {
+        let is_signed = self.sign_levels(&route, |_, signature| {
             signatures.push(signature);
             true
         });
         is_signed.then_some(Route { signatures, ..route })
     }
 
+    /// The tags of the last run's steps.
+    pub(crate) fn tags(&self) -> impl Iterator<Item = u32> {
+        self.steps.list.iter().map(|step| step.tag)
+    }
+
     /// Whether all links along a route are as they were. If so, the walk holds the cells on it.
-    pub(crate) fn retrace(&mut self, route: &Route, tagged: impl Fn(u32) -> Object + Sync) -> bool {
-        self.has_retraced = true;
-        self.sign_levels(route, tagged, |level, signature| route.signatures[level] == signature)
+    pub(crate) fn retrace(&mut self, route: &Route) -> bool {
+        self.has_steps = false;
+        self.sign_levels(route, |level, signature| route.signatures[level] == signature)
     }
 
     /// Signs level after level, for as long as `approves` does.
-    fn sign_levels(
-        &mut self,
-        route: &Route,
-        tagged: impl Fn(u32) -> Object + Sync,
-        mut approves: impl FnMut(usize, u64) -> bool,
-    ) -> bool {
+    fn sign_levels(&mut self, route: &Route, mut approves: impl FnMut(usize, u64) -> bool) -> bool {
         let (mut findings, row_lengths) = (Findings::default(), &self.row_lengths);
         let surroundings = Surroundings { row_lengths, locks: Some(&mut self.locks), outline: None };
         let mut members = Members::new(&mut findings, surroundings).signing(route.key);
@@ -131,7 +130,7 @@ impl Walk<'_> {
                     (Findings::default(), Surroundings { row_lengths, locks: None, outline: None });
                 let members = &mut Members::new(&mut findings, surroundings).signing(route.key);
                 // SAFETY: as below.
-                unsafe { route.sign(members, task.items.clone(), |count| task.elements(count), &tagged) }
+                unsafe { route.sign(members, task.items.clone(), |count| task.elements(count)) }
             });
             sums.into_iter().try_fold(0u64, |total, sum| Some(total.wrapping_add(sum?)))
         };
@@ -141,7 +140,7 @@ impl Walk<'_> {
             let signature = match wide.next_if(|wide| wide.0 == level) {
                 Some((_, tasks)) => together(tasks.clone()),
                 // SAFETY: see `Walk::new`. The first level is the roots, and the links to each later one are approved.
-                None => unsafe { route.sign(&mut members, items, |count| 0..count, &tagged) },
+                None => unsafe { route.sign(&mut members, items, |count| 0..count) },
             };
             if !signature.is_some_and(|signature| approves(level, signature)) {
                 return false;

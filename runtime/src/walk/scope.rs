@@ -109,7 +109,7 @@ impl Scope {
     }
 
     #[inline]
-    fn windows_within(
+    pub(super) fn windows_within(
         &self,
         object: &Object,
         start: Option<usize>,

@@ -15,6 +15,11 @@ pub(super) struct Task {
 }
 
 impl Task {
+    /// Whether it has only some elements of its one object.
+    pub(super) fn is_piece(&self) -> bool {
+        self.elements.is_some()
+    }
+
     /// The task's elements of one of its objects, which has `count`.
     #[inline]
     pub(super) fn elements(&self, count: usize) -> Range<usize> {

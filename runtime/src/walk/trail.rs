@@ -1,6 +1,6 @@
 //! Rebuilds a member's path from the way that the walk took. Only errors pay for names.
 
-use super::{Arrival, Scope, Survey, Walk};
+use super::{Arrival, Scope, Survey, Variants, Walk};
 use crate::{
     HostAddress,
     describe::{Findings, Form, Kind, Mark, Object, Surroundings},
@@ -34,9 +34,11 @@ fn offset_within(outer: &Object, inner: &Object, offset: usize) -> Option<usize>
 impl Walk<'_> {
     /// Replaces the place of a failure with its path from the root, while the walk still holds its cells.
     pub(crate) fn explain(&mut self, scope: &Scope, mut failure: Failure) -> Failure {
-        if self.has_retraced && matches!(failure.0.0, Place::In(..)) {
-            // Only for its steps, which are as many as it gets to.
-            let _ = Survey::of(self, scope);
+        if !self.has_steps && matches!(failure.0.0, Place::In(..)) {
+            let mut survey = Survey::default();
+            // It may fail again, but not before it has found the way to that failure.
+            let _ = survey.extend(self, scope, Variants::Dropped);
+            (self.steps.list, self.has_steps) = (survey.steps(scope), true);
         }
         if let Place::In(object, offset) = failure.0.0
             && let Some(path) = self.path_to(scope, &object, offset)

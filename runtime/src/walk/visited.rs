@@ -1,14 +1,11 @@
 //! The set of objects that a walk has met, so that it ends on cycles and describes shared targets once.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Arrival, Step};
-use crate::{
-    describe::Object,
-    workers::{self, Workers},
-};
+use crate::{describe::Object, workers::Workers};
 
-/// An open-addressed table that threads fill together. A slot is zero, or a hash above a step's position plus one.
+/// An open-addressed table that threads fill together. It holds numbers, and its users say which object each stands for.
+/// A slot is zero, or a hash above a number plus one.
 #[derive(Default)]
 pub(super) struct Visited {
     slots: Vec<AtomicU64>,
@@ -18,86 +15,94 @@ pub(super) struct Visited {
 /// Objects that are neighbours in memory get neighbouring slots: they tend to be met together, and share cache lines.
 #[inline]
 fn hash(object: &Object) -> u32 {
-    let region = ((object.address.0 >> 10) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+    let region = ((object.address.0 >> 12) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
     let length = (object.count as u32).wrapping_mul(0x9E37_79B1);
-    (region as u32).wrapping_add(length).wrapping_add((object.address.0 >> 5) as u32 & 31)
+    (region as u32).wrapping_add(length).wrapping_add((object.address.0 >> 5) as u32 & 127)
 }
 
+/// Whether describing both would show the same.
 #[inline]
-fn is_repeat(a: &Object, b: &Object) -> bool {
+pub(super) fn is_repeat(a: &Object, b: &Object) -> bool {
     a.is(b.address, b.count, b.element) && a.flow == b.flow && (a.extra == b.extra || a.element.row_element.is_none())
 }
 
 impl Visited {
-    /// Adds the step at `position`, and says whether its object is new.
-    #[inline]
-    pub(super) fn insert(&mut self, steps: &[Step], position: usize) -> bool {
-        self.reserve(1);
-        let is_new = self.claim(steps, position);
-        self.used += usize::from(is_new);
-        is_new
+    pub(super) fn len(&self) -> usize {
+        self.used
     }
 
-    /// Adds the steps from `first` on, of which `unsure` may be repeats, and leaves the repeats with no elements.
-    pub(super) fn empty_repeats(&mut self, steps: &mut [Step], first: usize, unsure: usize, workers: &Workers) {
-        if unsure == 0 {
+    pub(super) fn capacity(&self) -> usize {
+        self.slots.len() / 2
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(&self.slots[..])
+    }
+
+    /// The number of an object that has been met.
+    #[inline]
+    pub(super) fn find(&self, object: &Object, object_of: impl Fn(u32) -> Object) -> Option<u32> {
+        let hash = hash(object);
+        let entries = self.probe(hash).map(|slot| slot.load(Ordering::Acquire));
+        entries.take_while(|&entry| entry != 0).find_map(|entry| matching(entry, hash, object, &object_of))
+    }
+
+    /// Adds an object as `number`, or returns the number that it has already.
+    #[inline]
+    pub(super) fn insert(&mut self, object: &Object, number: u32, object_of: impl Fn(u32) -> Object) -> Option<u32> {
+        if self.used == self.capacity() {
+            self.reserve(1, &Workers::new(1));
+        }
+        let known = self.claim(object, number, object_of);
+        self.used += usize::from(known.is_none());
+        known
+    }
+
+    /// [`Self::insert`] for several threads. There must be room, and [`Self::add_to_len`] must be told of each new one.
+    #[inline]
+    pub(super) fn claim(&self, object: &Object, number: u32, object_of: impl Fn(u32) -> Object) -> Option<u32> {
+        let hash = hash(object);
+        let entry = u64::from(hash) << 32 | (u64::from(number) + 1);
+        self.probe(hash)
+            .map_while(|slot| fill(slot, entry).err())
+            .find_map(|other| matching(other, hash, object, &object_of))
+    }
+
+    pub(super) fn add_to_len(&mut self, claimed: usize) {
+        self.used += claimed;
+    }
+
+    pub(super) fn reserve(&mut self, additional: usize, workers: &Workers) {
+        if self.used + additional <= self.capacity() {
             return;
         }
-        self.reserve(unsure);
-        let tasks = workers.split(steps.len() - first);
-        let repeats = workers.map(tasks.clone(), |range| {
-            let is_repeat =
-                |&offset: &usize| steps[first + offset].arrival == Arrival::Any && !self.claim(steps, first + offset);
-            range.clone().filter(is_repeat).map(|offset| (offset - range.start) as u32).collect::<Vec<_>>()
+        let size = ((self.used + additional) * 2).max(self.slots.len() * 4).next_power_of_two().max(32);
+        let old = std::mem::replace(&mut self.slots, workers.tabulate(size, |_| AtomicU64::new(0)));
+        workers.map(workers.split(old.len()), |stretch| {
+            for entry in old[stretch].iter().map(|slot| slot.load(Ordering::Relaxed)).filter(|&entry| entry != 0) {
+                self.probe((entry >> 32) as u32).any(|slot| fill(slot, entry).is_ok());
+            }
         });
-        self.used += unsure - repeats.iter().map(Vec::len).sum::<usize>();
-        let stretches = steps[first..].chunks_mut(tasks[0].len()).zip(repeats);
-        workers.map(stretches.filter(|(_, repeats)| !repeats.is_empty()).collect(), |(stretch, repeats)| {
-            repeats.into_iter().for_each(|offset| stretch[offset as usize].object.count = 0);
-        });
-    }
-
-    #[inline]
-    fn claim(&self, steps: &[Step], position: usize) -> bool {
-        let object = &steps[position].object;
-        let hash = hash(object);
-        let entry = u64::from(hash) << 32 | (position as u64 + 1);
-        self.probe(hash).find_map(|slot| {
-            let other = match slot.load(Relaxed) {
-                0 => match slot.compare_exchange(0, entry, Relaxed, Relaxed) {
-                    Ok(_) => return Some(true),
-                    Err(other) => other,
-                },
-                other => other,
-            };
-            ((other >> 32) as u32 == hash && is_repeat(&steps[other as u32 as usize - 1].object, object))
-                .then_some(false)
-        }) == Some(true)
     }
 
     /// Slots at growing distances, which reach the whole table because its size is a power of two.
     #[inline]
     fn probe(&self, hash: u32) -> impl Iterator<Item = &AtomicU64> {
-        let mask = self.slots.len() - 1;
-        (0..).map(move |round: usize| &self.slots[(hash as usize + round * (round + 1) / 2) & mask])
+        let mask = self.slots.len().wrapping_sub(1);
+        (0..self.slots.len()).map(move |round| &self.slots[(hash as usize + round * (round + 1) / 2) & mask])
     }
+}
 
-    #[inline]
-    fn reserve(&mut self, additional: usize) {
-        if (self.used + additional) * 2 > self.slots.len() {
-            self.grow(((self.used + additional) * 2).max(self.slots.len() * 4).next_power_of_two().max(32));
-        }
+/// Puts `entry` in a slot that is empty, or returns what it holds.
+#[inline]
+fn fill(slot: &AtomicU64, entry: u64) -> Result<u64, u64> {
+    match slot.load(Ordering::Acquire) {
+        0 => slot.compare_exchange(0, entry, Ordering::AcqRel, Ordering::Acquire),
+        other => Err(other),
     }
+}
 
-    #[cold]
-    fn grow(&mut self, size: usize) {
-        let old = std::mem::take(&mut self.slots);
-        workers::reserve(&mut self.slots, size);
-        self.slots.resize_with(size, AtomicU64::default);
-        for entry in old.into_iter().map(AtomicU64::into_inner).filter(|&entry| entry != 0) {
-            if let Some(slot) = self.probe((entry >> 32) as u32).find(|slot| slot.load(Relaxed) == 0) {
-                slot.store(entry, Relaxed);
-            }
-        }
-    }
+#[inline]
+fn matching(entry: u64, hash: u32, object: &Object, object_of: impl Fn(u32) -> Object) -> Option<u32> {
+    Some(entry as u32 - 1).filter(|&number| (entry >> 32) as u32 == hash && is_repeat(&object_of(number), object))
 }

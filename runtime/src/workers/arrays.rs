@@ -6,13 +6,14 @@ use super::{ITEMS_PER_TASK, Workers};
 
 impl Workers {
     /// Writes `vector` from `start` on, growing it as needed. Each task must write exactly its stated number of items.
-    pub(crate) fn write<T: Copy + Send, Task: Send, R: Send>(
+    pub(crate) fn write<T: Send, Task: Send, R: Send>(
         &self,
         vector: &mut Vec<T>,
         start: usize,
         tasks: Vec<(Task, usize)>,
         work: impl Fn(Task, &mut Writer<'_, T>) -> R + Sync,
     ) -> Vec<R> {
+        const { assert!(!std::mem::needs_drop::<T>()) };
         assert!(start <= vector.len());
         let end = start + tasks.iter().map(|task| task.1).sum::<usize>();
         self.prepare(vector, vector.len()..end.max(vector.len()));
@@ -34,11 +35,16 @@ impl Workers {
         results
     }
 
+    /// Gets room ready for items that are about to be appended.
+    pub(crate) fn expect<T: Send>(&self, vector: &mut Vec<T>, additional: usize) {
+        self.prepare(vector, vector.len()..vector.len() + additional);
+    }
+
     /// Makes room for a vector that is growing through `lengths`, and has the workers take the page faults ahead of it.
     ///
     /// Clearing a huge page takes most of a millisecond. Left to the writers, one page is cleared at a time, and threads
     /// that fault on the same one each clear a page of their own.
-    pub(crate) fn prepare<T: Send>(&self, vector: &mut Vec<T>, lengths: Range<usize>) {
+    fn prepare<T: Send>(&self, vector: &mut Vec<T>, lengths: Range<usize>) {
         reserve(vector, lengths.end.saturating_sub(vector.len()));
         let horizon = |length: usize| match length * size_of::<T>() {
             ..LARGE => 0,
@@ -74,7 +80,7 @@ impl Workers {
     }
 
     /// The vector of `item(index)` for every index below `length`.
-    pub(crate) fn tabulate<T: Copy + Send>(&self, length: usize, item: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    pub(crate) fn tabulate<T: Send>(&self, length: usize, item: impl Fn(usize) -> T + Sync) -> Vec<T> {
         let mut vector = Vec::new();
         let tasks = self.split(length).into_iter().map(|range| (range.clone(), range.len())).collect();
         self.write(&mut vector, 0, tasks, |range, writer| range.for_each(|index| writer.push(item(index))));
@@ -131,7 +137,8 @@ pub(crate) fn reserve<T>(vector: &mut Vec<T>, additional: usize) {
             return vector.reserve(additional);
         }
         let spare = match crate::limits::address_space_limit() {
-            None => (vector.len() * 256).min((1 << 30) / size_of::<T>()).max(vector.len()),
+            None if vector.is_empty() => 0,
+            None => ((1 << 30) / size_of::<T>()).max(vector.len()),
             Some(_) => vector.len() / 2,
         };
         let mut larger = Vec::new();

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod job;
+mod turns;
 
 use std::{
     cell::Cell,
@@ -13,6 +14,7 @@ pub(crate) use arrays::{push, reserve};
 use job::Job;
 #[cfg(loom)]
 use loom::thread_local;
+pub(crate) use turns::Turns;
 
 use crate::fork;
 

@@ -10,8 +10,7 @@ use crate::{
     intervals,
     observe::images::{self, HasWindow, Window},
     table::{Block, Detail},
-    walk::{Arrival, Depth, Pass, Scope, Step, Steps, Visitor, Walk},
-    workers::Workers,
+    walk::{Arrival, Depth, Pass, Scope, Step, Visitor, Walk},
 };
 
 const WORD: usize = size_of::<usize>();
@@ -91,10 +90,6 @@ impl Pass for Probing<'_> {
                 visitor.follow(object, 0, Arrival::Any);
             }
         }
-        Ok(())
-    }
-
-    fn absorb(&self, _: &mut Findings, _: &mut [(Findings, Steps)], _: &Workers) -> Outcome<()> {
         Ok(())
     }
 }

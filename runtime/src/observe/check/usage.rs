@@ -92,12 +92,12 @@ impl Inspection<'_> {
 }
 
 /// The windows that a copyin would have sent of those objects, which are present in their blocks.
-pub(in crate::observe) fn skipped_windows<'o>(
+pub(in crate::observe) fn skipped_windows(
     table: &Table,
-    objects: impl Iterator<Item = (BlockId, &'o Object)>,
+    objects: impl Iterator<Item = (BlockId, Object)>,
 ) -> Vec<Window> {
-    let window = |(id, object): (BlockId, &Object)| {
-        let offset = table[id].offset_of(object).filter(|_| !object.is_empty() && object.flow.contains(Flow::SENT))?;
+    let window = |(id, object): (BlockId, Object)| {
+        let offset = table[id].offset_of(&object).filter(|_| !object.is_empty() && object.flow.contains(Flow::SENT))?;
         Some((id, offset..offset + object.device_bytes()))
     };
     let mut found: Vec<_> = objects.filter_map(window).collect();

@@ -61,6 +61,10 @@ impl Ranges {
         self.total
     }
 
+    pub(crate) fn longest(&self) -> usize {
+        self.by_length.last().map_or(0, |&(length, _)| length)
+    }
+
     fn insert(&mut self, range: Range<usize>) {
         if !range.is_empty() {
             self.start_by_end.insert(range.end, range.start);

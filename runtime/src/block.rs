@@ -1,5 +1,7 @@
 //! Blocks, and sets of them.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 
 use crate::{
@@ -49,6 +51,10 @@ bitflags::bitflags! {
         const PARTLY_HELD = 1 << 9;
         /// Its storage has [`Block::GUARD`] bytes on either side, for the checker.
         const GUARDED = 1 << 10;
+        /// It has been given storage from the pool.
+        const PLACED = 1 << 11;
+        /// In a survey: it was not described, since another block stands for the same object.
+        const REPEAT = 1 << 12;
     }
 }
 
@@ -101,6 +107,37 @@ impl Block {
         }
     }
 
+    /// A block for the target of one link. Until it is placed, `device` and `lead` keep the rest of the object.
+    #[inline]
+    pub(crate) fn surveyed(object: &Object) -> Self {
+        Self { device: DeviceAddress(object.extra), lead: object.flow.bits().into(), referrers: 1, ..Self::new(object) }
+    }
+
+    /// The object that [`Self::surveyed`] was given.
+    #[inline]
+    pub(crate) fn surveyed_object(&self) -> Object {
+        Self::decode(self.host, self.count, self.element, self.device, self.lead)
+    }
+
+    /// [`Self::surveyed_object`], from the fields that it needs.
+    #[inline]
+    pub(crate) fn decode(
+        host: HostAddress,
+        count: usize,
+        element: &'static Type,
+        device: DeviceAddress,
+        lead: u16,
+    ) -> Object {
+        Object { extra: device.0, ..Object::new(host, count, element, Flow::from_bits_retain(lead as u8)) }
+    }
+
+    /// Adds the marks at `positions`, which follow those that it has.
+    #[inline]
+    pub(crate) fn append_marks(&mut self, positions: Range<usize>) {
+        self.first_mark = positions.start as u32 - self.mark_count;
+        self.mark_count += positions.len() as u32;
+    }
+
     #[inline]
     pub(crate) fn object(&self) -> Object {
         Object::new(self.host, self.count, self.element, Flow::BOTH_WAYS)
@@ -129,7 +166,7 @@ impl Block {
     /// What it has from the pool, padding included.
     #[inline]
     pub(crate) fn storage(&self) -> Option<Range<DeviceAddress>> {
-        let is_pooled = !self.device.is_null() && !self.status.intersects(Status::SHARED | Status::BORROWED_STORAGE);
+        let is_pooled = self.status & (Status::PLACED | Status::SHARED | Status::BORROWED_STORAGE) == Status::PLACED;
         is_pooled.then(|| {
             let end = self.device_range().end.0.next_multiple_of(Self::GRANULE) + self.guard();
             DeviceAddress(self.device.0 - usize::from(self.lead))..DeviceAddress(end)
@@ -149,6 +186,33 @@ impl Block {
     }
 }
 
+/// Some elements of a block, as the target of a link.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Elements {
+    pub target: BlockId,
+    pub first: u32,
+    pub count: u32,
+}
+
+impl Elements {
+    /// What `inner` is of the array in the block `target`, in which it lies, if it is whole elements.
+    #[inline]
+    pub(crate) fn new(target: BlockId, array: &Object, inner: &Object) -> Option<Self> {
+        let (offset, size) = (inner.address - array.address, array.element.host_size);
+        let is_whole = inner.element == array.element && inner.displacement() == 0 && offset.is_multiple_of(size);
+        is_whole.then_some(Self {
+            target,
+            first: (offset / size).try_into().ok()?,
+            count: inner.count.try_into().ok()?,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn of(self, array: &Object) -> Object {
+        array.slice(self.first as usize..self.first as usize + self.count as usize)
+    }
+}
+
 /// A set of blocks. Those that entered together take one range.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct BlockSet(Vec<Range<usize>>);
@@ -161,6 +225,10 @@ impl BlockSet {
     #[inline]
     pub(crate) fn contains(&self, id: BlockId) -> bool {
         intervals::contains(&self.0, id.index())
+    }
+
+    pub(crate) fn covers(&self, ids: &Range<usize>) -> bool {
+        intervals::from(&self.0, ids.start).first().is_some_and(|own| own.start <= ids.start && ids.end <= own.end)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -189,7 +257,7 @@ impl From<Range<usize>> for BlockSet {
 impl FromIterator<BlockId> for BlockSet {
     fn from_iter<Ids: IntoIterator<Item = BlockId>>(ids: Ids) -> Self {
         let mut ranges = Vec::new();
-        ids.into_iter().for_each(|id| super::push_merged(&mut ranges, id.index()..id.index() + 1));
+        ids.into_iter().for_each(|id| intervals::push_merged(&mut ranges, id.index()..id.index() + 1));
         Self::new(ranges)
     }
 }

@@ -87,7 +87,8 @@ fn a_dynamic_entry_outlives_the_region_around_it() -> Result<()> {
 
 #[test]
 fn each_clause_copies_what_its_name_says() {
-    let (device, mut u) = (device(), [1.0; 4]);
+    // Sixteen-byte alignment leaves no padding before the block, which would cross with it.
+    let (device, mut u) = (device(), [1u128; 2]);
     let clauses =
         [(Clause::Copy, (32, 32)), (Clause::Copyin, (32, 0)), (Clause::Copyout, (0, 32)), (Clause::Create, (0, 0))];
     for (clause, expected) in clauses {

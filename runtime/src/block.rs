@@ -80,6 +80,12 @@ impl Block {
 
     pub(crate) const GUARD: usize = 32;
 
+    /// The next multiple of [`Self::GRANULE`], with no branch.
+    #[inline]
+    pub(crate) fn rounded(address: usize) -> usize {
+        (address + Self::GRANULE - 1) & !(Self::GRANULE - 1)
+    }
+
     /// The bytes that it has on either side, besides padding.
     #[inline]
     pub(crate) fn guard(&self) -> usize {
@@ -168,7 +174,7 @@ impl Block {
     pub(crate) fn storage(&self) -> Option<Range<DeviceAddress>> {
         let is_pooled = self.status & (Status::PLACED | Status::SHARED | Status::BORROWED_STORAGE) == Status::PLACED;
         is_pooled.then(|| {
-            let end = self.device_range().end.0.next_multiple_of(Self::GRANULE) + self.guard();
+            let end = Self::rounded(self.device_range().end.0) + self.guard();
             DeviceAddress(self.device.0 - usize::from(self.lead))..DeviceAddress(end)
         })
     }
@@ -256,8 +262,6 @@ impl From<Range<usize>> for BlockSet {
 
 impl FromIterator<BlockId> for BlockSet {
     fn from_iter<Ids: IntoIterator<Item = BlockId>>(ids: Ids) -> Self {
-        let mut ranges = Vec::new();
-        ids.into_iter().for_each(|id| intervals::push_merged(&mut ranges, id.index()..id.index() + 1));
-        Self::new(ranges)
+        Self::new(intervals::merged(ids.into_iter().map(|id| id.index()..id.index() + 1)))
     }
 }

@@ -62,3 +62,18 @@ pub(crate) fn push_merged<T: PartialEq>(ranges: &mut Vec<Range<T>>, range: Range
         _ => ranges.push(range),
     }
 }
+
+/// The `ranges`, with those that follow each other made one.
+#[inline]
+pub(crate) fn merged<T: PartialEq>(mut ranges: impl Iterator<Item = Range<T>>) -> Vec<Range<T>> {
+    let (Some(first), mut all) = (ranges.next(), Vec::new()) else { return Vec::new() };
+    let last = ranges.fold(first, |current, next| {
+        if current.end == next.start {
+            return current.start..next.end;
+        }
+        all.push(current);
+        next
+    });
+    all.push(last);
+    all
+}

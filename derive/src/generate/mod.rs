@@ -40,7 +40,7 @@ pub fn item(item: &Item) -> TokenStream {
             type Optional = #layout::Optional<Self::Device>;
             const PROPERTIES: #layout::Properties = #layout::#kind::properties::<Self>();
 
-            #[inline]
+            #[inline(always)]
             unsafe fn describe(host: *const Self, offset: usize, members: &mut ::deepmap::describe::Members<'_>) {
                 unsafe { #layout::#kind::describe::<Self>(host, offset, members) }
             }

@@ -37,24 +37,61 @@ impl<'a> Members<'a> {
     /// The elements are alive, and nothing writes to them.
     #[inline(always)]
     pub(crate) unsafe fn sign(&mut self, address: HostAddress, element: &Type, elements: Range<usize>) -> u64 {
-        let mut sum = 0u64;
-        self.size = element.device_size;
-        for index in elements {
-            (self.element, self.flow) = (address + index * element.host_size, Flow::BOTH_WAYS);
-            let Some(signature) = &mut self.signature else { break };
-            signature.start(self.element);
-            // SAFETY: the caller vouches for the element.
-            unsafe {
-                match element.visit {
-                    Some((visit, context)) if element.row_element.is_none() => {
-                        visit(context, self.element.as_ptr(), self)
-                    }
-                    _ => signature.add(0, [self.element.as_ptr::<usize>().read_unaligned(), 0, 0]),
-                }
-            }
-            sum = sum.wrapping_add(self.signature.as_ref().map_or(0, Signature::value));
-        }
+        let (mut sum, addresses) = (0u64, elements.map(|index| address + index * element.host_size));
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.sign_each(addresses, element, |signature| {
+                sum = sum.wrapping_add(signature);
+                true
+            })
+        };
         sum
+    }
+
+    /// Gives `approves` the signature of the element at each address, until it returns false. Says whether it never did.
+    ///
+    /// # Safety
+    /// Each element is alive if those before it were approved, and nothing writes to it.
+    #[inline(always)]
+    pub(crate) unsafe fn sign_each(
+        &mut self,
+        mut addresses: impl Iterator<Item = HostAddress>,
+        element: &Type,
+        mut approves: impl FnMut(u64) -> bool,
+    ) -> bool {
+        let visit = element.visit.filter(|_| element.row_element.is_none());
+        self.size = element.device_size;
+        addresses.all(
+            #[inline(always)]
+            |address| {
+                (self.element, self.flow) = (address, Flow::BOTH_WAYS);
+                let Some(signature) = &mut self.signature else { return false };
+                signature.start(address);
+                // SAFETY: the caller vouches for the element.
+                unsafe {
+                    match visit {
+                        Some((visit, context)) => visit(context, address.as_ptr(), self),
+                        None => signature.add(0, [address.as_ptr::<usize>().read_unaligned(), 0, 0]),
+                    }
+                }
+                !self.has_failed() && approves(self.signature.as_ref().map_or(0, Signature::value))
+            },
+        )
+    }
+
+    /// Signs an element with no cells. `show` gets a visitor of its own, which the compiler can keep in registers.
+    #[inline(always)]
+    pub(crate) fn sign_inline(&mut self, show: impl FnOnce(&mut Members<'_>)) {
+        let Some(signature) = &mut self.signature else { return };
+        let surroundings = Surroundings { row_lengths: self.surroundings.row_lengths, locks: None, outline: None };
+        let mut members =
+            Members { element: self.element, size: self.size, ..Members::new(self.findings, surroundings) }
+                .signing(*signature);
+        show(&mut members);
+        signature.continue_from(members.signature.unwrap_or(*signature));
+        if members.flaw.is_some() {
+            self.flaw = members.flaw;
+        }
     }
 
     /// Whether an element could not be described, or a cell could not be held.
@@ -76,7 +113,7 @@ impl Object {
     ///
     /// # Safety
     /// The object is alive, and nothing writes to it.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn describe<'a>(
         &self,
         elements: Range<usize>,
@@ -124,7 +161,7 @@ impl Object {
 
 impl Members<'_> {
     /// Sorts the element's marks, drops repeats, and marks the bytes that nothing named.
-    #[inline]
+    #[inline(never)]
     fn settle(&mut self, first: usize) {
         if self.is_tiled(first) {
             self.rest_is_plain = false;

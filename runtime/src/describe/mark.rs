@@ -35,17 +35,11 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    const ALL: [Self; 16] = {
-        use Kind::*;
-        let mut all = [Null; 16];
-        let listed = [Null, Link, Elements, Inner, View, Constant, Shape, Unnamed, Skipped, Input, Scratch];
-        let mut index = 0;
-        while index < listed.len() {
-            all[listed[index] as usize] = listed[index];
-            index += 1;
-        }
-        all
-    };
+    /// Whether the device holds one to three words here, which the table knows.
+    #[inline]
+    pub(crate) fn is_word(self) -> bool {
+        (self as u8) < Self::Shape as u8
+    }
 
     /// Whether the mark is part of the graph's structure, and so of a `links` update.
     #[inline]
@@ -70,7 +64,9 @@ impl Mark {
     #[inline]
     pub(crate) fn new(kind: Kind, offset: usize, width: usize, payload: u32) -> Self {
         debug_assert!(offset <= Self::MAX_OFFSET && width <= Self::MAX_WIDTH);
-        Self { place: (offset as u64) << 20 | (width as u64) << 4 | kind as u64, payload }
+        let mark = Self { place: (offset as u64) << 20 | (width as u64) << 4 | kind as u64, payload };
+        debug_assert!(mark.kind() == kind);
+        mark
     }
 
     /// Marks of one kind that cover `range`, however wide it is.
@@ -81,7 +77,19 @@ impl Mark {
 
     #[inline]
     pub(crate) fn kind(self) -> Kind {
-        Kind::ALL[self.place as usize & 15]
+        match self.place & 15 {
+            0 => Kind::Null,
+            1 => Kind::Link,
+            2 => Kind::Elements,
+            3 => Kind::Inner,
+            4 => Kind::View,
+            5 => Kind::Constant,
+            6 => Kind::Shape,
+            7 => Kind::Unnamed,
+            8 => Kind::Skipped,
+            9 => Kind::Input,
+            _ => Kind::Scratch,
+        }
     }
 
     #[inline]
@@ -161,12 +169,20 @@ impl Form {
     }
 }
 
-/// A checksum that is exact for up to four bytes.
+/// A checksum that is exact for up to four bytes, and for either half of eight.
 #[inline]
 pub(crate) fn checksum(bytes: &[u8]) -> u32 {
-    if bytes.len() <= size_of::<u32>() {
-        bytes.iter().fold(0, |sum, &byte| sum << 8 | u32::from(byte))
-    } else {
-        xxhash_rust::xxh3::xxh3_64(bytes) as u32
+    match bytes.as_chunks() {
+        ([], rest) => rest.iter().fold(0, |sum, &byte| sum << 8 | u32::from(byte)),
+        (&[word], []) => u32::from_ne_bytes(word),
+        (&[low, high], []) => u32::from_ne_bytes(low) ^ scramble(u32::from_ne_bytes(high)),
+        _ => xxhash_rust::xxh3::xxh3_64(bytes) as u32,
     }
+}
+
+/// A permutation in which near numbers land far apart.
+#[inline]
+fn scramble(word: u32) -> u32 {
+    let word = word.wrapping_mul(0x9E37_79B1);
+    (word ^ word >> 15).wrapping_mul(0x85EB_CA77)
 }

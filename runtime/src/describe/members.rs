@@ -240,7 +240,7 @@ impl Members<'_> {
     }
 
     /// A pointer at `offset` that owns nothing.
-    #[inline]
+    #[inline(always)]
     pub fn view(&mut self, offset: usize, view: View) {
         if let Some(signature) = &mut self.signature {
             signature.add(offset, [view.pointer.0, view.owner.map_or(usize::MAX, |owner| owner.0), 0]);

@@ -31,6 +31,12 @@ impl Signature {
         self.value = address.0 as u64;
     }
 
+    /// Takes over what a copy of it has taken in.
+    #[inline(always)]
+    pub(super) fn continue_from(&mut self, copy: Self) {
+        self.value = copy.value;
+    }
+
     /// Takes in a member: its place, and what it holds.
     #[inline(always)]
     pub(super) fn add(&mut self, place: usize, [first, second, third]: [usize; 3]) {

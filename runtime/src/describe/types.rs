@@ -47,6 +47,8 @@ pub struct Codec {
     /// Writes the image's data to the host and leaves its links alone. Every host value stays valid, whatever the
     /// image holds.
     pub decode: Decode,
+    /// Whether elements hold more than links. If not, their memory is not fetched ahead of a transfer.
+    pub has_data: bool,
 }
 
 type Decode =

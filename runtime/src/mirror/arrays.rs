@@ -13,7 +13,7 @@ unsafe impl<L: Layout, const N: usize> Layout for [L; N] {
         Properties { named: true, ..L::PROPERTIES }
     };
 
-    #[inline]
+    #[inline(always)]
     unsafe fn describe(host: *const Self::Host, offset: usize, members: &mut Members<'_>) {
         if L::PROPERTIES.walked || L::PROPERTIES.named {
             // SAFETY: the caller's promise covers each element.
@@ -52,7 +52,7 @@ unsafe impl<L: Layout, const N: usize> Layout for [L; N] {
 unsafe impl<L: Stated, const N: usize> Stated for [L; N] {
     type Statement = L::Statement;
 
-    #[inline]
+    #[inline(always)]
     unsafe fn describe_as(host: *const Self::Host, stated: L::Statement, offset: usize, members: &mut Members<'_>) {
         // SAFETY: the caller's promise covers each element.
         each::<L, N>(host, offset, members, |host, offset, members| unsafe {
@@ -62,7 +62,7 @@ unsafe impl<L: Stated, const N: usize> Stated for [L; N] {
 }
 
 /// Shows each element as a member of its own.
-#[inline]
+#[inline(always)]
 fn each<L: Layout, const N: usize>(
     host: *const [L::Host; N],
     offset: usize,

@@ -86,6 +86,8 @@ pub struct Properties {
     pub buildable: bool,
     /// It holds links, cells or scratch fields, so the walk must visit it.
     pub walked: bool,
+    /// It holds more than links.
+    pub data: bool,
     /// It holds cells.
     pub cells: bool,
     /// It has named members.
@@ -94,11 +96,12 @@ pub struct Properties {
 
 impl Properties {
     /// Of a number.
-    pub const PLAIN: Self = Self { plain: true, buildable: true, walked: false, cells: false, named: false };
+    pub const PLAIN: Self =
+        Self { plain: true, buildable: true, walked: false, data: true, cells: false, named: false };
     /// Of data that must be converted or validated.
     pub const ENCODED: Self = Self { plain: false, ..Self::PLAIN };
     /// Of a link or a view.
-    pub const LINK: Self = Self { buildable: false, walked: true, ..Self::ENCODED };
+    pub const LINK: Self = Self { buildable: false, walked: true, data: false, ..Self::ENCODED };
 
     /// Of a value that holds both.
     pub const fn and(self, other: Self) -> Self {
@@ -106,6 +109,7 @@ impl Properties {
             plain: self.plain && other.plain,
             buildable: self.buildable && other.buildable,
             walked: self.walked || other.walked,
+            data: self.data || other.data,
             cells: self.cells || other.cells,
             named: self.named || other.named,
         }
@@ -252,13 +256,31 @@ pub const fn type_of<L: Layout>() -> &'static Type {
                 _ => Traversal::Never,
             },
             visit::<L>,
-            if L::PROPERTIES.plain { None } else { Some(Codec { encode: encode_all::<L>, decode: decode_all::<L> }) },
+            if L::PROPERTIES.plain {
+                None
+            } else {
+                Some(Codec { encode: encode_all::<L>, decode: decode_all::<L>, has_data: L::PROPERTIES.data })
+            },
         )
     }
 }
 
 unsafe fn visit<L: Layout>(_context: usize, element: *const u8, members: &mut Members<'_>) {
     // SAFETY: the engine passes a live element of this type.
+    unsafe {
+        match L::PROPERTIES.walked && !L::PROPERTIES.cells && members.only_compares() {
+            true => members.sign_inline(
+                #[inline(always)]
+                |members| describe::<L>(element.cast(), 0, members),
+            ),
+            false => show_all::<L>(element, members),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn show_all<L: Layout>(element: *const u8, members: &mut Members<'_>) {
+    // SAFETY: as for `visit`.
     unsafe { describe::<L>(element.cast(), 0, members) }
 }
 

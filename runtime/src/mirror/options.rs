@@ -155,7 +155,7 @@ unsafe impl<L: Stated<Optional = <L as Layout>::Device>> Stated for Option<L> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn describe_null(offset: usize, members: &mut Members<'_>) {
     members.view(offset, View { pointer: HostAddress::NULL, owner: None });
 }

@@ -105,7 +105,7 @@ pointer_layout!(Box, "", |host, offset, members| link_one::<L>(box_contents(host
 shared_layouts!(rc::Rc);
 shared_layouts!(sync::Arc);
 
-#[inline]
+#[inline(always)]
 fn link_one<L: Layout>(target: *const L::Host, ownership: Ownership, offset: usize, members: &mut Members<'_>) {
     members.link(offset, link_to::<L>(Form::Pointer, ptr::slice_from_raw_parts(target, 1), ownership));
 }

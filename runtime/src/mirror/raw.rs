@@ -95,7 +95,7 @@ macro_rules! raw_layout {
             type Optional = P::Optional;
             const PROPERTIES: Properties = Properties::LINK;
 
-            #[inline]
+            #[inline(always)]
             unsafe fn describe(host: *const P::Host, offset: usize, members: &mut Members<'_>) {
                 // SAFETY: the caller's promise, and the attribute's.
                 unsafe { Self::describe_as(host, $default, offset, members) }
@@ -111,7 +111,7 @@ macro_rules! raw_layout {
         unsafe impl<P: RawPointer> Stated for $layout<P> {
             type Statement = $statement;
 
-            #[inline]
+            #[inline(always)]
             unsafe fn describe_as(
                 host: *const P::Host,
                 $stated: $statement,
@@ -140,7 +140,7 @@ macro_rules! row_tables {
         unsafe impl<$($generics)*> Stated for $layout {
             type Statement = usize;
 
-            #[inline]
+            #[inline(always)]
             unsafe fn describe_as(host: *const Self::Host, length: usize, offset: usize, members: &mut Members<'_>) {
                 // SAFETY: the container is alive.
                 describe_rows::<$pointer, _>(unsafe { $elements(host) }, length, offset, members);
@@ -187,9 +187,9 @@ unsafe impl<T: Layout<Host = T, Device = T> + Pod> Layout for AsLength<T> {
     type Host = T;
     type Device = T;
     type Optional = Optional<Self::Device>;
-    const PROPERTIES: Properties = Properties::LINK;
+    const PROPERTIES: Properties = Properties { data: true, ..Properties::LINK };
 
-    #[inline]
+    #[inline(always)]
     unsafe fn describe(host: *const T, offset: usize, members: &mut Members<'_>) {
         // SAFETY: the integer is alive.
         members.shape(offset, unsafe { slice::from_raw_parts(host.cast(), size_of::<T>()) });

@@ -22,7 +22,7 @@ macro_rules! tuple_layout {
             type Optional = Optional<Self::Device>;
             const PROPERTIES: Properties = structs::properties::<Self>();
 
-            #[inline]
+            #[inline(always)]
             unsafe fn describe(host: *const Self, offset: usize, members: &mut Members<'_>) {
                 // SAFETY: the caller's promise.
                 unsafe { structs::describe::<Self>(host, offset, members) }

@@ -6,7 +6,7 @@ use crate::{
     DeviceAddress, ErrorKind,
     block::{Block, Status},
     error::Outcome,
-    workers::Workers,
+    workers::{self, Workers},
 };
 
 /// The largest alignment of a type. A block's padding must fit its `lead`.
@@ -16,14 +16,17 @@ const MAX_ALIGN: usize = 1 << 15;
 ///
 /// Large arrays get the alignment of a CUDA allocation, and medium ones keep up to 64 bytes of the host's. Every block
 /// that keeps its layout also keeps its address modulo 16, so whatever is aligned inside it on the host stays so.
-#[inline]
+#[inline(always)]
 fn alignment(block: &Block) -> (usize, usize) {
-    let (bytes, host_align) = (block.device_bytes(), 1 << block.host.0.trailing_zeros().min(6));
-    let by_size = match bytes {
-        4096.. => 256,
-        256.. => host_align.max(16),
+    let bytes = block.device_bytes();
+    let by_size = if bytes < 256 {
         // No branch, since the sizes of small blocks follow no pattern.
-        _ => Block::GRANULE << usize::from(bytes.is_multiple_of(16) | ((bytes >= 16) & (block.element.align == 1))),
+        let is_wide = (bytes & 15 == 0) | ((bytes >= 16) & (block.element.align == 1));
+        std::hint::select_unpredictable(is_wide, 2 * Block::GRANULE, Block::GRANULE)
+    } else if bytes < 4096 {
+        1 << block.host.0.trailing_zeros().clamp(4, 6)
+    } else {
+        256
     };
     let align = by_size.max(block.element.align);
     let residue = if block.element.codec.is_none() { block.host.0 & (align.min(16) - 1) } else { 0 };
@@ -31,11 +34,11 @@ fn alignment(block: &Block) -> (usize, usize) {
 }
 
 /// Where a block starts if it is placed at `cursor`, and where the next may be.
-#[inline]
-fn advance(cursor: usize, block: &Block) -> (usize, usize) {
-    let ((align, residue), cursor) = (alignment(block), cursor + block.guard());
+#[inline(always)]
+fn advance(cursor: usize, block: &Block, (align, residue): (usize, usize)) -> (usize, usize) {
+    let cursor = cursor + block.guard();
     let start = cursor + (residue.wrapping_sub(cursor) & (align - 1));
-    (start, (start + block.device_bytes()).next_multiple_of(Block::GRANULE) + block.guard())
+    (start, Block::rounded(start + block.device_bytes()) + block.guard())
 }
 
 fn needs_storage(block: &Block) -> bool {
@@ -57,9 +60,11 @@ impl Layout {
         let measured = workers.map(workers.split(blocks.len()), |range| {
             let (mut bytes, mut align, mut statuses) = (0, Block::GRANULE, Status::empty());
             for block in &blocks[range.clone()] {
+                workers::read_ahead(block);
                 statuses |= block.status;
                 if needs_storage(block) {
-                    (bytes, align) = (advance(bytes, block).1, align.max(alignment(block).0));
+                    let alignment = alignment(block);
+                    (bytes, align) = (advance(bytes, block, alignment).1, align.max(alignment.0));
                 }
             }
             (range.len(), bytes, align, statuses)
@@ -82,7 +87,8 @@ impl Layout {
         let tasks = self.stretches.into_iter().map(|(count, end, start)| (blocks.split_off_mut(..count), end, start));
         workers.map(tasks.collect(), |(stretch, mut end, mut cursor)| {
             for block in stretch.into_iter().flatten().filter(|block| needs_storage(block)) {
-                let (start, next) = advance(cursor, block);
+                workers::read_ahead(block);
+                let (start, next) = advance(cursor, block, alignment(block));
                 (block.device, block.lead) = (base + start, (start - end) as u16);
                 block.status |= Status::PLACED;
                 (cursor, end) = (next, next);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Change, Plan,
@@ -32,7 +32,7 @@ struct Share {
 }
 
 /// An array's marks are shared out among the workers from this many on.
-const MARKS_PER_TASK: usize = 1 << 15;
+const MARKS_PER_TASK: usize = 1 << 16;
 
 impl<'a> Plan<'a> {
     /// Applies the plan. The new blocks have no device storage yet.
@@ -215,7 +215,7 @@ impl<'a> Plan<'a> {
         let stretches = shares.iter().flat_map(|share| share.stretches.iter().cloned());
         let tasks = stretches.map(|(objects, wanted, count)| ((objects, wanted), count)).collect();
         let left = workers.write(&mut table.marks.items, first, tasks, |(positions, wanted), writer| {
-            let (mut unfinished, mut uncounted) = (Vec::new(), Vec::new());
+            let (mut unfinished, mut uncounted) = (Vec::new(), FxHashMap::<BlockId, u32>::default());
             for position in positions {
                 let wanted = wanted.start..wanted.end.min(self.founds(position).unwrap_or(0));
                 if wanted.is_empty() {
@@ -229,7 +229,9 @@ impl<'a> Plan<'a> {
                     };
                     match mark.kind() {
                         Kind::Link if is_whole() => {
-                            uncounted.extend((!self.is_counted(target)).then_some(homes[target]));
+                            if !self.is_counted(target) {
+                                *uncounted.entry(homes[target]).or_default() += 1;
+                            }
                             return writer.push(mark.with_payload(homes[target].0));
                         }
                         Kind::Link | Kind::Elements | Kind::View | Kind::Constant => {
@@ -246,7 +248,7 @@ impl<'a> Plan<'a> {
             }
             (unfinished, uncounted)
         });
-        left.iter().flat_map(|(_, uncounted)| uncounted).for_each(|&id| table[id].referrers += 1);
+        left.iter().flat_map(|(_, uncounted)| uncounted).for_each(|(&id, links)| table[id].referrers += links);
         left.into_iter().flat_map(|(unfinished, _)| unfinished).collect()
     }
 }

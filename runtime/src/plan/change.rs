@@ -125,7 +125,7 @@ impl<'a> Plan<'a> {
         let by_block = self.groups.groups.chunk_by(|a, b| a.present_block() == b.present_block());
         let by_block: Vec<_> = by_block.filter_map(|groups| Some((groups[0].present_block()?, groups))).collect();
         let inputs = (&self.survey, self.scope, &self.groups);
-        let found = workers.map(workers.split(by_block.len()), |task| {
+        let found = workers.map(workers.split_heavy(by_block.len()), |task| {
             by_block[task].iter().filter_map(|&(id, groups)| revise(inputs, table, id, groups).transpose()).collect()
         });
         self.revisions = found.into_iter().collect::<Outcome<Vec<Vec<_>>>>()?.into_iter().flatten().collect();
@@ -217,7 +217,7 @@ impl<'a> Plan<'a> {
             Ok((drafts, is_mixed))
         };
         let groups = &self.groups.groups;
-        let drafts = workers.map(workers.split(groups.len()), |task| groups[task].iter().map(draft).collect());
+        let drafts = workers.map(workers.split_heavy(groups.len()), |task| groups[task].iter().map(draft).collect());
         self.drafts = drafts.into_iter().collect::<Outcome<Vec<Vec<_>>>>()?.into_iter().flatten().collect();
         Ok(())
     }

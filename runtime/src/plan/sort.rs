@@ -8,7 +8,7 @@ use std::ops::Range;
 use crate::{
     HostAddress,
     table::{Block, BlockId, Presence, Table},
-    workers::Workers,
+    workers::{self, Workers},
 };
 
 /// The objects in a bucket: enough for a task, and few enough for the second-level cache.
@@ -64,6 +64,7 @@ pub(super) fn by_address<T: Send>(
         for run in bucket.runs {
             let blocks = &objects[run.start as usize..run.end as usize];
             keys.extend(blocks.iter().zip(run).map(|(block, object)| {
+                workers::read_ahead(block);
                 let bytes = u32::try_from(block.host_range().end - block.host).unwrap_or(u32::MAX);
                 Key { address: block.host, object, bytes }
             }));
@@ -113,10 +114,13 @@ fn deal(objects: &[Block], stretch: Range<usize>, cuts: &[HostAddress]) -> Vec<B
     while next < stretch.end {
         let (first, position) = (next, cuts.partition_point(|&cut| cut <= objects[next].host) - 1);
         let (bucket, addresses) = (&mut buckets[position], cuts[position]..cuts[position + 1]);
+        let mut reach = bucket.reach;
         for block in objects[first..stretch.end].iter().take_while(|block| addresses.contains(&block.host)) {
-            bucket.reach = bucket.reach.max(block.host_range().end);
+            workers::read_ahead(block);
+            reach = reach.max(block.host_range().end);
             next += 1;
         }
+        bucket.reach = reach;
         bucket.runs.push(first as u32..next as u32);
     }
     buckets

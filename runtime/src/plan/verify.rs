@@ -79,11 +79,14 @@ fn check_links(walk: &mut Walk<'_>, table: &Table, scope: &Scope, goal: Goal<'_>
         let is_near = |&id: &BlockId| intervals::intersection(&table[id].host_range(), &range) == range;
         let id = match homes.last().copied().filter(is_near) {
             Some(id) => id,
-            None => table.find(object)?.ok_or_else(|| Failure::of(*object, ErrorKind::NotPresent(range)))?,
+            None => table.find(object)?.ok_or_else(|| Failure::of(*object, ErrorKind::NotPresent(range.clone())))?,
         };
         let offset = table[id].offset_of(object).ok_or_else(|| inside_a_mirror(object, table[id].element))?;
         pass.origin.get_or_insert(id);
         pass.select(selection, id, offset, object, Some(position));
+        if table[id].status.contains(Status::PARTLY_HELD) && range == table[id].host_range() {
+            pass.has_met(id, Kind::Link, object);
+        }
         homes.push(id);
     }
     walk.run(&pass, &mut found, scope.steps(|position| homes[position].0))?;
@@ -192,7 +195,7 @@ impl Verifying<'_> {
             }
             object.flow.set(Flow::LAST_CHANCE, is_last);
         }
-        if block.referrers >= MANY_LINKS && self.has_met(id, link, &object) {
+        if block.referrers >= MANY_LINKS && self.has_met(id, link.kind(), &object) {
             return;
         }
         let offset = if link.kind() == Kind::Link { 0 } else { block.offset_of(&object).unwrap_or_default() };
@@ -205,20 +208,28 @@ impl Verifying<'_> {
         }
     }
 
-    /// Whether all of a block has been reached in the same way as `object`, which lies in it, is now.
+    /// Whether all of a block has been reached in a way that leaves nothing to do for `object`, which lies in it. A
+    /// [`Kind::Link`] is to all of it, and is noted.
     #[inline]
-    fn has_met(&self, id: BlockId, link: Mark, object: &Object) -> bool {
-        if object.flow.contains(Flow::LAST_CHANCE) || object.element != self.table[id].element || !self.scope.is_whole()
+    fn has_met(&self, id: BlockId, link: Kind, object: &Object) -> bool {
+        let (block, blocks) = (&self.table[id], self.table.blocks.items.len());
+        if object.flow.contains(Flow::LAST_CHANCE) || object.element != block.element || !self.scope.is_whole() {
+            return false;
+        }
+        // There is often just one link to all of an array, and it comes before those to its elements.
+        let meetings = if block.status.contains(Status::PARTLY_HELD) { block.referrers as usize } else { 1 };
+        if self.met.get().is_none()
+            && self.meetings.fetch_add(meetings, Relaxed) + meetings <= blocks / BLOCKS_PER_MEETING
         {
             return false;
         }
-        let blocks = self.table.blocks.items.len();
-        if self.met.get().is_none() && self.meetings.fetch_add(1, Relaxed) < blocks / BLOCKS_PER_MEETING {
-            return false;
-        }
         let met = &self.met.get_or_init(|| bytemuck::zeroed_vec(blocks))[id.index()];
-        let bit = 1 << (object.flow & (Flow::BOTH_WAYS | Flow::FROZEN)).bits();
-        met.load(Relaxed) & bit != 0 || (link.kind() == Kind::Link && met.fetch_or(bit, Relaxed) & bit != 0)
+        let (ways, bit) = (met.load(Relaxed), 1 << (object.flow & (Flow::BOTH_WAYS | Flow::FROZEN)).bits());
+        match link {
+            _ if ways & bit != 0 => true,
+            Kind::Link => met.fetch_or(bit, Relaxed) & bit != 0,
+            _ => (0..8).any(|way| ways & 1 << way != 0 && Flow::from_bits_retain(way).covers(object.flow)),
+        }
     }
 
     #[inline]

@@ -95,29 +95,35 @@ impl Table {
     /// What the device holds in place of a link, view or constant.
     #[inline(always)]
     pub(crate) fn words(&self, mark: Mark) -> Words {
-        let (start, count, bytes) = match mark.kind() {
-            Kind::Link => {
-                let target = &self[BlockId(mark.payload)];
-                (target.device, target.count, target.device_bytes())
-            }
-            Kind::Elements => {
-                let Elements { target, first, count } = self.elements.items[mark.payload as usize];
-                let (target, count) = (&self[target], count as usize);
-                (target.device + first as usize * target.element.device_size, count, count * target.element.device_size)
-            }
-            Kind::Inner | Kind::View | Kind::Constant => match *self.detail(mark) {
-                Detail::Inner { target, object } => {
-                    let start = self[target].translate(object.address).unwrap_or_default();
-                    (start + object.displacement(), object.count, object.device_bytes())
-                }
-                Detail::View { view, target, .. } => (self.view_value(view, target), 0, 0),
-                Detail::Constant(value) => (DeviceAddress(value as usize), 0, 0),
-                Detail::Vacant => return [0; 3],
-            },
-            _ => return [0; 3],
+        let (start, count, bytes) = if mark.kind() == Kind::Link {
+            let target = &self[BlockId(mark.payload)];
+            // Neighbouring links tend to lead to neighbouring blocks.
+            crate::workers::read_ahead(target);
+            (target.device, target.count, target.device_bytes())
+        } else if mark.kind() == Kind::Null {
+            return [0; 3];
+        } else if mark.kind() == Kind::Elements {
+            let Elements { target, first, count } = self.elements.items[mark.payload as usize];
+            let (target, count) = (&self[target], count as usize);
+            (target.device + first as usize * target.element.device_size, count, count * target.element.device_size)
+        } else {
+            self.detailed_target(mark)
         };
         let end = start.0 + bytes;
-        [start.0, if mark.form() == Form::Slice { count } else { end }, end]
+        [start.0, if mark.width() == Form::Slice.width() { count } else { end }, end]
+    }
+
+    /// Where a mark with a detail leads on the device, to how many elements and to how many bytes.
+    fn detailed_target(&self, mark: Mark) -> (DeviceAddress, usize, usize) {
+        match mark.kind().is_word().then(|| *self.detail(mark)) {
+            Some(Detail::Inner { target, object }) => {
+                let start = self[target].translate(object.address).unwrap_or_default();
+                (start + object.displacement(), object.count, object.device_bytes())
+            }
+            Some(Detail::View { view, target, .. }) => (self.view_value(view, target), 0, 0),
+            Some(Detail::Constant(value)) => (DeviceAddress(value as usize), 0, 0),
+            Some(Detail::Vacant) | None => (DeviceAddress::NULL, 0, 0),
+        }
     }
 
     /// Repairs a window of a block in which an upload that failed halfway may have left other links. Pointers are sent

@@ -23,7 +23,7 @@ use crate::{
     backend::Side,
     describe::{Kind, Mark, Object},
     error::{Failure, Outcome},
-    intervals::push_merged,
+    intervals::{merged, push_merged},
     workers::Workers,
 };
 pub(crate) use attachments::Attachments;
@@ -251,10 +251,8 @@ impl Table {
         }
         self.end_attachments(set);
         let found = workers.map(workers.split_ranges(set.ranges()), |ids| {
-            let mut marks = Vec::new();
             let blocks = ids.into_iter().flat_map(|ids| &self.blocks.items[ids]);
-            blocks.filter(|block| block.mark_count > 0).for_each(|block| push_merged(&mut marks, block.marks()));
-            marks
+            merged(blocks.filter(|block| block.mark_count > 0).map(Block::marks))
         });
         let marks = crate::intervals::union(found.concat());
         // Links within the set need no counting down, and nearly all links are such.
@@ -285,14 +283,9 @@ impl Table {
     /// The device storage that blocks own, in merged ranges.
     pub(crate) fn storage(&self, set: &BlockSet, workers: &Workers) -> Vec<Range<DeviceAddress>> {
         let tasks = workers.map(workers.split_ranges(set.ranges()), |ids| {
-            let mut ranges = Vec::new();
-            let blocks = ids.into_iter().flat_map(|ids| &self.blocks.items[ids]);
-            blocks.filter_map(Block::storage).for_each(|range| push_merged(&mut ranges, range));
-            ranges
+            merged(ids.into_iter().flat_map(|ids| &self.blocks.items[ids]).filter_map(Block::storage))
         });
-        let mut ranges = Vec::new();
-        tasks.into_iter().flatten().for_each(|range| push_merged(&mut ranges, range));
-        ranges
+        merged(tasks.into_iter().flatten())
     }
 
     /// The host memory that the table holds on to.

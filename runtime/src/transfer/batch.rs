@@ -9,7 +9,6 @@ use crate::{
     describe::Mark,
     intervals,
     table::{Block, BlockId, Span, Table},
-    workers,
 };
 
 /// A stretch of a span, and where it lies in its batch's image.
@@ -18,37 +17,12 @@ pub(super) struct Part {
     pub device: Range<DeviceAddress>,
     pub offset: usize,
     /// From its first block to the last of its span.
-    blocks: Range<usize>,
+    pub blocks: Range<usize>,
 }
 
 impl Part {
     pub(super) fn bytes(&self) -> usize {
         self.device.end - self.device.start
-    }
-
-    /// Calls `each` with every block of the part, the window of it that the part holds, and where that lies in the image.
-    #[inline(always)]
-    pub(super) fn windows<E>(
-        &self,
-        table: &Table,
-        mut each: impl FnMut(&Block, Range<usize>, usize) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (blocks, Range { start, end }) = (&table.blocks.items[self.blocks.clone()], self.device.clone());
-        for (position, block) in blocks.iter().enumerate() {
-            if block.device >= end {
-                break;
-            }
-            // Small blocks lie all over the heap, but their addresses are known well ahead.
-            if let Some(ahead) = blocks.get(position + workers::PREFETCH_DISTANCE) {
-                workers::prefetch(ahead.host);
-            }
-            let window = start.0.saturating_sub(block.device.0)..block.device_bytes().min(end - block.device);
-            if !window.is_empty() {
-                let offset = self.offset + (block.device + window.start - start);
-                each(block, window, offset)?;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -60,11 +34,11 @@ pub(super) enum Batch {
     Direct { host: HostAddress, device: DeviceAddress, bytes: usize },
 }
 
-/// Cuts spans into batches of about `target` bytes. `is_direct` says whether a large plain host range skips staging.
+/// Cuts spans into batches of about `target(position)` bytes. `is_direct` says whether a large plain host range skips staging.
 pub(super) fn batches(
     table: &Table,
     spans: &[Span],
-    target: usize,
+    target: impl Fn(usize) -> usize,
     is_direct: impl Fn(Range<HostAddress>) -> bool,
 ) -> Vec<Batch> {
     /// Below this, a driver call of its own costs more than staging.
@@ -90,7 +64,7 @@ pub(super) fn batches(
             // The image keeps device addresses modulo 16, so that scattered copies can use wide accesses.
             let offset = filled + (start.0.wrapping_sub(filled) & 15);
             // Cuts fall between words, so that a download which fails halfway leaves no number half written.
-            let limit = (start.0 + target.saturating_sub(offset)) / Block::GRANULE * Block::GRANULE;
+            let limit = (start.0 + target(batches.len()).saturating_sub(offset)) / Block::GRANULE * Block::GRANULE;
             let mut end = DeviceAddress(limit).clamp(start, span.end);
             if end < span.end {
                 let block = &table[BlockId::new(holder(&ids, end))];

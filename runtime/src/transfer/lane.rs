@@ -5,14 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::{
     Order, Traffic,
     batch::{Batch, Part},
-    pack::{Checksum, pack},
+    pack::Packer,
     staging::Chunk,
     unpack::{Delivery, Recipe, unpack},
 };
 use crate::{
     DeviceAddress, HostAddress,
     backend::{Backend, Fault, Piece, Route, Stream},
-    describe::Locks,
     error::Outcome,
     table::Table,
 };
@@ -60,11 +59,9 @@ impl Lane<'_> {
     /// The batches' host memory is alive and its cells are held.
     pub(super) unsafe fn upload(
         &mut self,
-        table: &Table,
         batches: &Claims<'_, Batch>,
-        locks: &Locks,
+        packer: &mut Packer<'_>,
         order: Order,
-        checksums: &mut Vec<Checksum>,
     ) -> Outcome<()> {
         let mut turn = 0;
         while let Some(batch) = batches.claim() {
@@ -76,7 +73,7 @@ impl Lane<'_> {
                     }
                     Batch::Staged { ref parts, bytes } if bytes > self.chunk_bytes => {
                         let mut image = vec![0; bytes];
-                        pack(table, parts, image.as_mut_ptr(), locks, checksums);
+                        packer.pack(parts, image.as_mut_ptr());
                         let image = HostAddress::of(image.as_ptr());
                         let started = pieces(parts, |device, offset| Route::Up(device, image + offset))
                             .try_for_each(|piece| self.copy(piece));
@@ -86,7 +83,7 @@ impl Lane<'_> {
                         turn = (turn + 1) % self.chunks.len();
                         self.chunks[turn].reclaim(self.backend)?;
                         let image = self.chunks[turn].address;
-                        pack(table, parts, image.as_ptr(), locks, checksums);
+                        packer.pack(parts, image.as_ptr());
                         self.copy_all(pieces(parts, |device, offset| Route::Up(device, image + offset)))?;
                         if batches.items.len() > 1 || order != Order::Blocking {
                             self.chunks[turn].lend(self.backend, self.stream)?;

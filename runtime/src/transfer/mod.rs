@@ -2,9 +2,11 @@
 //! earlier chunks are in flight; downloads run the same way backwards.
 
 mod batch;
+mod copy;
 mod lane;
 mod pack;
 mod parked;
+mod segments;
 mod staging;
 mod unpack;
 mod valgrind;
@@ -22,7 +24,9 @@ use crate::{
     workers::Workers,
 };
 use batch::Batch;
+use copy::Stores;
 use lane::{Claims, Lane, Source};
+use pack::Packer;
 use staging::Staging;
 use unpack::Delivery;
 
@@ -93,11 +97,13 @@ impl Mover {
     ) -> Outcome<()> {
         let batches = self.batches(table, selection.spans(Access::Writable), Side::Device, order, workers);
         let (claims, checksums) = (Claims::new(&batches), std::sync::Mutex::new(Vec::new()));
+        // Enough cores keep the link busy either way, and it is quicker when it finds the chunks in the cache.
+        let stores = if workers.count() <= 4 && batches.len() > 2 { Stores::Streamed } else { Stores::Cached };
         let uploaded = self.run(batches.len(), order, workers, |lane| {
-            let mut found = Vec::new();
+            let mut packer = Packer { table, locks, stores, checksums: Vec::new() };
             // SAFETY: passed on to the caller.
-            let result = unsafe { lane.upload(table, &claims, locks, order, &mut found) };
-            checksums.lock().expect("pushing does not panic").push(found);
+            let result = unsafe { lane.upload(&claims, &mut packer, order) };
+            checksums.lock().expect("pushing does not panic").push(packer.checksums);
             result.inspect_err(|_| claims.abandon())
         });
         for (position, sum) in checksums.into_inner().into_iter().flatten().flatten() {
@@ -134,8 +140,9 @@ impl Mover {
         locks: &Locks,
         workers: &Workers,
     ) -> Outcome<()> {
-        let delivery =
-            Delivery { locks, access, is_streaming: bytes >= 16 << 20, partial_elements: Default::default() };
+        // A large download would not stay in the cache anyway.
+        let stores = if bytes >= 16 << 20 { Stores::Streamed } else { Stores::Cached };
+        let delivery = Delivery { locks, access, stores, partial_elements: Default::default() };
         let claims = Claims::new(sources);
         self.run(sources.len(), Order::Blocking, workers, |lane| {
             // SAFETY: passed on to the caller.
@@ -247,6 +254,9 @@ impl Mover {
     fn batches(&self, table: &Table, spans: &[Span], to: Side, order: Order, workers: &Workers) -> Vec<Batch> {
         // The link idles until the first chunks are full, so a medium job takes smaller ones; but each costs two calls.
         let target = (total(spans) / (workers.count() * 6)).max(SMALLEST_BATCH).min(self.staging.chunk_bytes);
+        // In a long upload, the lanes' first batches grow from small to full, and so reach the link one after another.
+        let ramp = if to == Side::Device && total(spans) >= 8 * workers.count() * target { workers.count() } else { 1 };
+        let target = |position: usize| if position < ramp { (target / ramp * (position + 1)).max(64) } else { target };
         // One or two cores empty chunks more slowly than the driver does, but fill them faster. A queued call must be done with the host on return,
         // which the driver does not promise for memory that is pinned.
         let is_direct = |range: Range<HostAddress>| {

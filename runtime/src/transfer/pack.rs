@@ -2,10 +2,14 @@
 
 use std::{convert::Infallible, ops::Range, ptr};
 
-use super::batch::Part;
+use super::{
+    batch::Part,
+    copy::{Stores, copy},
+    segments::{self, Segment},
+};
 use crate::{
     DeviceAddress, HostAddress,
-    describe::{Codec, Kind, Locks, Mark, Type, checksum},
+    describe::{Codec, Kind, Locks, Type, checksum},
     intervals,
     table::{Block, Table},
 };
@@ -13,44 +17,44 @@ use crate::{
 /// The position of a mark of unnamed bytes, and the checksum of what went up in it.
 pub(super) type Checksum = (u32, u32);
 
-/// Writes the image of `parts`, and appends the checksums that differ from the table's.
-///
-/// # Safety
-/// The parts' host memory is alive and its cells are held. `image` has room for the batch.
-pub(super) unsafe fn pack(table: &Table, parts: &[Part], image: *mut u8, locks: &Locks, checksums: &mut Vec<Checksum>) {
-    let mut pack_window = |block: &Block, window: Range<usize>, offset: usize| {
-        // SAFETY: the window lies in the block and, at `offset`, in the image.
-        let image = unsafe {
-            let image = image.add(offset);
-            match block.element.codec {
-                None => copy((block.host + window.start).as_ptr(), image, window.len()),
-                Some(codec) => encode(codec, block, &window, image, locks),
-            }
-            std::slice::from_raw_parts_mut(image, window.len())
-        };
-        if block.mark_count > 0 || !table.attachments.is_empty() {
-            patch(table, block, &window, image, checksums);
-        }
-        Ok::<_, Infallible>(())
-    };
-    let Ok(()) = parts.iter().try_for_each(|part| part.windows(table, &mut pack_window));
+/// One lane's means of building images.
+pub(super) struct Packer<'a> {
+    pub table: &'a Table,
+    pub locks: &'a Locks,
+    pub stores: Stores,
+    /// Those that differ from the table's.
+    pub checksums: Vec<Checksum>,
 }
 
-/// `memcpy`, without the call for the short lengths that most blocks of a fine-grained graph have.
-///
-/// # Safety
-/// As for [`ptr::copy_nonoverlapping`].
-#[inline(always)]
-pub(super) unsafe fn copy(source: *const u8, destination: *mut u8, bytes: usize) {
-    // SAFETY: every piece lies within the `bytes` that the caller vouches for.
-    unsafe {
-        if !(16..=64).contains(&bytes) {
-            return ptr::copy_nonoverlapping(source, destination, bytes);
-        }
-        // Four pieces that overlap as needed, so that no branch depends on the length.
-        for start in [0, 16, 32, 48].map(|start| (bytes - 16).min(start)) {
-            ptr::copy_nonoverlapping(source.add(start), destination.add(start), 16);
-        }
+impl Packer<'_> {
+    /// Writes the image of `parts`.
+    ///
+    /// # Safety
+    /// The parts' host memory is alive and its cells are held. `image` has room for the batch.
+    pub(super) unsafe fn pack(&mut self, parts: &[Part], image: *mut u8) {
+        let Self { table, locks, stores, ref mut checksums } = *self;
+        let Ok(()) = segments::for_each(
+            table,
+            parts,
+            HostAddress::of(image),
+            #[inline(always)]
+            |segment| {
+                let Segment { block, ref window, offset, marks, attached, .. } = segment;
+                // SAFETY: the window lies in the block and, at `offset`, in the image.
+                let image = unsafe {
+                    let image = image.add(offset);
+                    match block.element.codec {
+                        None => copy((block.host + window.start).as_ptr(), image, window.len(), stores),
+                        Some(codec) => encode(codec, block, window, image, locks),
+                    }
+                    std::slice::from_raw_parts_mut(image, window.len())
+                };
+                if !(marks.is_empty() && attached.is_empty()) {
+                    patch(table, &segment, image, checksums);
+                }
+                Ok::<_, Infallible>(())
+            },
+        );
     }
 }
 
@@ -81,14 +85,21 @@ pub(super) unsafe fn element_image(codec: Codec, element: &Type, host: HostAddre
     image
 }
 
-#[inline]
+#[inline(always)]
 unsafe fn encode(codec: Codec, block: &Block, window: &Range<usize>, image: *mut u8, locks: &Locks) {
+    // SAFETY: as for `pack`.
+    unsafe {
+        match window.len() == block.device_bytes() {
+            true => (codec.encode)(block.host.as_ptr(), image, block.count, locks),
+            false => encode_window(codec, block, window, image, locks),
+        }
+    }
+}
+
+unsafe fn encode_window(codec: Codec, block: &Block, window: &Range<usize>, image: *mut u8, locks: &Locks) {
     let size = block.element.device_size;
     // SAFETY: as for `pack`. Each stretch lies in the window.
     unsafe {
-        if window.len() == block.device_bytes() {
-            return (codec.encode)(block.host.as_ptr(), image, block.count, locks);
-        }
         for (host, stretch) in stretches(block.host, block.element, window) {
             let image = image.add(stretch.start - window.start);
             if stretch.len() >= size {
@@ -102,17 +113,14 @@ unsafe fn encode(codec: Codec, block: &Block, window: &Range<usize>, image: *mut
 }
 
 #[inline(always)]
-fn patch(table: &Table, block: &Block, window: &Range<usize>, image: &mut [u8], checksums: &mut Vec<Checksum>) {
+fn patch(table: &Table, segment: &Segment<'_>, image: &mut [u8], checksums: &mut Vec<Checksum>) {
+    let Segment { ref window, marks, first_mark, attached, .. } = *segment;
     // Attached pointers change without an upload, so they are no part of any checksum.
-    let attached = if table.attachments.is_empty() { Vec::new() } else { table.attached(block, window) };
     attached.iter().for_each(|&(offset, _)| overlay(image, window, offset, DeviceAddress::NULL));
-    let positions = Mark::touching(table.marks_of(block), window);
-    for (&mark, position) in
-        table.marks_of(block)[positions.clone()].iter().zip(block.first_mark + positions.start as u32..)
-    {
-        let bytes = &mut image[mark.offset() - window.start..mark.end() - window.start];
+    for (position, &mark) in marks.iter().enumerate() {
+        let bytes = &mut image[mark.offset() - window.start..][..mark.width()];
         match mark.kind() {
-            Kind::Null | Kind::Link | Kind::Elements | Kind::Inner | Kind::View | Kind::Constant => {
+            kind if kind.is_word() => {
                 let [first, second, third] = table.words(mark).map(usize::to_ne_bytes);
                 match bytes.as_chunks_mut().0 {
                     [a] => *a = first,
@@ -124,9 +132,11 @@ fn patch(table: &Table, block: &Block, window: &Range<usize>, image: &mut [u8], 
             Kind::Skipped => bytes.fill(0),
             Kind::Unnamed => {
                 super::valgrind::declare_initialised(bytes);
-                checksums.extend(Some((position, checksum(bytes))).filter(|&(_, sum)| sum != mark.payload))
+                checksums.extend(
+                    Some(((first_mark + position) as u32, checksum(bytes))).filter(|&(_, sum)| sum != mark.payload),
+                )
             }
-            Kind::Shape | Kind::Input | Kind::Scratch => {}
+            _ => {}
         }
     }
     attached.iter().for_each(|&(offset, value)| overlay(image, window, offset, value));

@@ -55,7 +55,8 @@ impl Mover {
         let (mut chunks, mut aside, room) = (0, 0, self.staging.room_for_parking());
         for access in [Access::Writable, Access::Frozen] {
             bytes += total(selection.spans(access));
-            for batch in super::batch::batches(table, selection.spans(access), self.staging.chunk_bytes, |_| false) {
+            for batch in super::batch::batches(table, selection.spans(access), |_| self.staging.chunk_bytes, |_| false)
+            {
                 let Batch::Staged { parts, bytes } = batch else { unreachable!("nothing was direct") };
                 let fits = chunks < room && bytes <= self.staging.chunk_bytes;
                 batches.push((access, parts, if fits { Spot::Chunk(chunks) } else { Spot::Aside(aside) }, bytes));

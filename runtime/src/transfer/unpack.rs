@@ -2,16 +2,21 @@
 
 use std::{convert::Infallible, ops::Range, ptr, sync::Mutex};
 
-use super::{batch::Part, pack};
+use super::{
+    batch::Part,
+    copy::{Stores, copy},
+    pack,
+    segments::{self, Attached, Segment},
+};
 use crate::{
-    DeviceAddress, ErrorKind, HostAddress,
-    describe::{Access, Codec, Flow, Kind, Locks, Mark, Object, Type, checksum},
+    ErrorKind, HostAddress,
+    describe::{Access, Codec, Flow, InvalidValue, Kind, Locks, Mark, Object, Type, checksum},
     error::{Failure, Outcome},
     table::{Table, Words},
 };
 
-/// A window of one block.
-struct Segment {
+/// A window of one block, as far as it must be remembered.
+struct Destination {
     host: HostAddress,
     count: usize,
     element: &'static Type,
@@ -20,14 +25,11 @@ struct Segment {
     offset: usize,
 }
 
-/// A pointer attached by hand: its offset in its block, and its value on the device.
-type Attached = (usize, DeviceAddress);
-
 /// Where a batch's image goes, and what it must hold. It needs no table, which may change while a download is parked.
 #[derive(Default)]
 pub(super) struct Recipe {
     /// Each with how many of the marks and attached pointers are its own.
-    segments: Vec<(Segment, u32, u32)>,
+    segments: Vec<(Destination, u32, u32)>,
     marks: Vec<Mark>,
     words: Vec<Words>,
     attached: Vec<Attached>,
@@ -37,30 +39,9 @@ pub(super) struct Recipe {
 pub(super) struct Delivery<'a> {
     pub locks: &'a Locks,
     pub access: Access,
-    /// The download is too large for the cache to be of use.
-    pub is_streaming: bool,
+    pub stores: Stores,
     /// Taken to write part of an encoded element, since another batch may hold another part.
     pub partial_elements: Mutex<()>,
-}
-
-/// Calls `each` with every window of a batch, its marks and its attached pointers.
-#[inline(always)]
-fn segments<E>(
-    table: &Table,
-    parts: &[Part],
-    mut each: impl FnMut(Segment, &[Mark], &[Attached]) -> Result<(), E>,
-) -> Result<(), E> {
-    parts.iter().try_for_each(|part| {
-        part.windows(table, |block, window, offset| {
-            let marks = if block.mark_count == 0 { &[] } else { table.marks_in(block, &window) };
-            let attached = if table.attachments.is_empty() { Vec::new() } else { table.attached(block, &window) };
-            each(
-                Segment { host: block.host, count: block.count, element: block.element, window, offset },
-                marks,
-                &attached,
-            )
-        })
-    })
 }
 
 /// Writes the image of `parts` to the host.
@@ -68,20 +49,28 @@ fn segments<E>(
 /// # Safety
 /// The parts' host memory is alive, its cells are held, and nothing else uses it. `image` holds the batch.
 pub(super) unsafe fn unpack(table: &Table, parts: &[Part], image: *mut u8, delivery: &Delivery<'_>) -> Outcome<()> {
-    segments(table, parts, |segment, marks, attached| {
-        // SAFETY: passed on to the caller.
-        unsafe { segment.unpack(image, marks, |position| table.words(marks[position]), attached, delivery) }
-    })
+    segments::for_each(
+        table,
+        parts,
+        HostAddress::of(image),
+        #[inline(always)]
+        |segment| {
+            let words = |_, mark| table.words(mark);
+            // SAFETY: passed on to the caller.
+            unsafe { Destination::of(&segment).unpack(image, segment.marks, words, segment.attached, delivery) }
+        },
+    )
 }
 
 impl Recipe {
     pub(super) fn of(table: &Table, parts: &[Part]) -> Self {
         let mut recipe = Self::default();
-        let Ok(()) = segments(table, parts, |segment, marks, attached| {
+        let Ok(()) = segments::for_each(table, parts, HostAddress::NULL, |segment| {
+            let Segment { marks, attached, .. } = segment;
             recipe.marks.extend(marks);
             recipe.words.extend(marks.iter().map(|&mark| table.words(mark)));
             recipe.attached.extend(attached);
-            recipe.segments.push((segment, marks.len() as u32, attached.len() as u32));
+            recipe.segments.push((Destination::of(&segment), marks.len() as u32, attached.len() as u32));
             Ok::<_, Infallible>(())
         });
         recipe
@@ -96,19 +85,25 @@ impl Recipe {
             let words = words.split_off(..mark_count as usize).unwrap_or_default();
             let attached = attached.split_off(..attached_count as usize).unwrap_or_default();
             // SAFETY: passed on to the caller.
-            unsafe { segment.unpack(image, marks, |position| words[position], attached, delivery) }
+            unsafe { segment.unpack(image, marks, |position, _| words[position], attached, delivery) }
         })
     }
 }
 
-impl Segment {
+impl Destination {
+    #[inline(always)]
+    fn of(segment: &Segment<'_>) -> Self {
+        let Segment { block, ref window, offset, .. } = *segment;
+        Self { host: block.host, count: block.count, element: block.element, window: window.clone(), offset }
+    }
+
     /// `words` gives what the device must hold for the mark at a position.
     #[inline(always)]
     unsafe fn unpack(
         &self,
         image: *mut u8,
         marks: &[Mark],
-        words: impl Fn(usize) -> Words,
+        words: impl Fn(usize, Mark) -> Words,
         attached: &[Attached],
         delivery: &Delivery<'_>,
     ) -> Outcome<()> {
@@ -132,7 +127,7 @@ impl Segment {
         &self,
         image: &mut [u8],
         marks: &[Mark],
-        words: impl Fn(usize) -> Words,
+        words: impl Fn(usize, Mark) -> Words,
         attached: &[Attached],
     ) -> Outcome<()> {
         for &(offset, value) in attached {
@@ -143,16 +138,19 @@ impl Segment {
             image[in_image].fill(0);
         }
         for (position, &mark) in marks.iter().enumerate() {
-            let bytes = &image[mark.offset() - self.window.start..mark.end() - self.window.start];
+            let bytes = &image[mark.offset() - self.window.start..][..mark.width()];
             let is_intact = match mark.kind() {
-                Kind::Skipped | Kind::Input | Kind::Scratch => true,
+                kind if kind.is_word() => {
+                    let [first, second, third] = words(position, mark).map(usize::to_ne_bytes);
+                    match *bytes.as_chunks().0 {
+                        [a] => a == first,
+                        [a, b] => (a, b) == (first, second),
+                        [a, b, c] => (a, b, c) == (first, second, third),
+                        _ => unreachable!("a link has one to three words"),
+                    }
+                }
                 Kind::Shape | Kind::Unnamed => checksum(bytes) == { mark.payload },
-                _ => bytes
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .zip(words(position))
-                    .all(|(&found, word)| usize::from_ne_bytes(found) == word),
+                _ => true,
             };
             if !is_intact {
                 // SAFETY: as for `unpack`.
@@ -186,46 +184,55 @@ impl Segment {
 
     #[inline(always)]
     unsafe fn copy(&self, image: &[u8], marks: &[Mark], delivery: &Delivery<'_>) {
-        let copy = |data: Range<usize>| {
-            let (source, host) =
-                (&image[data.start - self.window.start..data.end - self.window.start], self.host + data.start);
-            // SAFETY: the block keeps its layout, so the window's data lies in the host's block.
-            unsafe {
-                match delivery.is_streaming && source.len() >= STREAMING_BYTES {
-                    true => copy_past_the_cache(source, host.as_ptr()),
-                    false => pack::copy(source.as_ptr(), host.as_ptr(), source.len()),
-                }
+        let (mut start, mut marks) = (self.window.start, marks.iter());
+        loop {
+            let mark = marks.next();
+            let end = mark.map_or(self.window.end, |mark| mark.offset());
+            if start < end {
+                let source = &image[start - self.window.start..end - self.window.start];
+                // SAFETY: the block keeps its layout, so the window's data lies in the host's block.
+                unsafe { copy(source.as_ptr(), (self.host + start).as_ptr(), source.len(), delivery.stores) };
             }
-        };
-        let mut start = self.window.start;
-        for mark in marks {
-            if mark.offset() > start {
-                copy(start..mark.offset());
-            }
+            let Some(mark) = mark else { return };
             start = mark.end();
-        }
-        if start < self.window.end {
-            copy(start..self.window.end);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn decode(&self, codec: Codec, image: &[u8], delivery: &Delivery<'_>) -> Outcome<()> {
-        let size = self.element.device_size;
-        let decode = |host: HostAddress, image: &[u8], count: usize, start: usize| {
-            // SAFETY: as for `unpack`. The image holds `count` elements.
-            unsafe { (codec.decode)(host.as_ptr(), image.as_ptr(), count, delivery.access, delivery.locks) }.map_err(
-                |invalid| {
-                    self.failure(
-                        start + invalid.offset,
-                        ErrorKind::InvalidValue { found: invalid.found, expected: invalid.expected },
-                    )
-                },
-            )
-        };
-        if image.len() == self.count * size {
-            return decode(self.host, image, self.count, 0);
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match image.len() == self.count * self.element.device_size {
+                true => self.decode_elements(codec, self.host, image, self.count, 0, delivery),
+                false => self.decode_window(codec, image, delivery),
+            }
         }
+    }
+
+    /// Decodes `count` elements, which lie at `host` and at the offset `start` of the block.
+    #[inline(always)]
+    unsafe fn decode_elements(
+        &self,
+        codec: Codec,
+        host: HostAddress,
+        image: &[u8],
+        count: usize,
+        start: usize,
+        delivery: &Delivery<'_>,
+    ) -> Outcome<()> {
+        // SAFETY: as for `unpack`. The image holds `count` elements.
+        let decoded = unsafe { (codec.decode)(host.as_ptr(), image.as_ptr(), count, delivery.access, delivery.locks) };
+        decoded.map_err(|InvalidValue { offset, found, expected }| {
+            self.failure(start + offset, ErrorKind::InvalidValue { found, expected })
+        })
+    }
+
+    unsafe fn decode_window(&self, codec: Codec, image: &[u8], delivery: &Delivery<'_>) -> Outcome<()> {
+        let size = self.element.device_size;
+        // SAFETY: as for `unpack`.
+        let decode = |host, image: &[u8], count, start| unsafe {
+            self.decode_elements(codec, host, image, count, start, delivery)
+        };
         pack::stretches(self.host, self.element, &self.window).try_for_each(|(host, stretch)| {
             let image = &image[stretch.start - self.window.start..stretch.end - self.window.start];
             if stretch.len() >= size {
@@ -243,37 +250,5 @@ impl Segment {
     #[cold]
     fn failure(&self, offset: usize, kind: ErrorKind) -> Failure {
         Failure::at(Object::new(self.host, self.count, self.element, Flow::BOTH_WAYS), offset, kind)
-    }
-}
-
-/// Streaming stores only pay over many whole cache lines.
-const STREAMING_BYTES: usize = 16 << 10;
-
-/// Copies without first reading the destination into the cache, which halves the memory traffic of a large download.
-unsafe fn copy_past_the_cache(source: &[u8], destination: *mut u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: the caller gives room for `source`. The streamed part is aligned, and fenced before anyone reads it.
-    unsafe {
-        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-        let (head, rest) = source.split_at(destination.align_offset(64).min(source.len()));
-        let (lines, tail) = rest.as_chunks::<64>();
-        ptr::copy_nonoverlapping(head.as_ptr(), destination, head.len());
-        let mut next = destination.add(head.len());
-        for line in lines {
-            for quarter in 0..4 {
-                _mm_stream_si128(
-                    next.add(quarter * 16).cast(),
-                    _mm_loadu_si128(line.as_ptr().add(quarter * 16).cast()),
-                );
-            }
-            next = next.add(64);
-        }
-        ptr::copy_nonoverlapping(tail.as_ptr(), next, tail.len());
-        _mm_sfence();
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    // SAFETY: the caller gives room for `source`.
-    unsafe {
-        ptr::copy_nonoverlapping(source.as_ptr(), destination, source.len());
     }
 }

@@ -4,7 +4,7 @@
 //! builds no marks and looks nothing up. A level is only read once the signature of the one before has matched, so
 //! freed memory is never touched. If one differs, an ordinary walk finds out why.
 
-use std::ops::Range;
+use std::{ops::Range, ptr};
 
 use rustc_hash::FxHashMap;
 
@@ -38,15 +38,59 @@ pub(crate) struct Route {
     ends: Vec<u32>,
     signatures: Vec<u64>,
     key: Signature,
-    /// The levels that the workers share, and their tasks.
-    wide: Vec<(usize, Vec<Task>)>,
+    /// The levels that are not simply signed one by one.
+    stretches: Vec<(Range<usize>, Stretch)>,
 }
+
+enum Stretch {
+    /// One level, which the workers share.
+    Wide(Vec<Task>),
+    /// Levels that are each one element of the same type, as in a list.
+    Chain,
+}
+
+/// The fewest levels that make a chain.
+const CHAIN: usize = 16;
 
 impl Route {
     pub(crate) fn bytes(&self) -> usize {
         size_of_val(&self.stops[..])
             + size_of_val(&self.arrays[..])
             + self.ends.len() * (size_of::<u32>() + size_of::<u64>())
+    }
+
+    /// Makes the stops from `first` on a level.
+    fn end_level(&mut self, first: usize, tasks: Option<Vec<Task>>) {
+        let level = self.ends.len();
+        workers::push(&mut self.ends, self.stops.len() as u32);
+        let is_link = matches!(self.stops[first..], [stop] if self.arrays[stop.array as usize].0 == 1);
+        match self.stretches.last_mut() {
+            Some((levels, Stretch::Chain)) if levels.end == level => {
+                if is_link && { self.stops[first].array } == { self.stops[first - 1].array } {
+                    return levels.end += 1;
+                } else if levels.len() < CHAIN {
+                    self.stretches.pop();
+                }
+            }
+            _ => {}
+        }
+        let stretch = tasks.map(Stretch::Wide).or(is_link.then_some(Stretch::Chain));
+        self.stretches.extend(stretch.map(|stretch| (level..level + 1, stretch)));
+    }
+
+    /// The stop at `position`. Objects lie all over the heap, so this also starts fetching a later one.
+    #[inline(always)]
+    fn stop(&self, position: usize) -> Stop {
+        if let Some(ahead) = self.stops.get(position + workers::PREFETCH_DISTANCE) {
+            workers::prefetch(ahead.address);
+        }
+        self.stops[position]
+    }
+
+    /// The stops of some levels.
+    #[inline]
+    fn stops_of(&self, levels: Range<usize>) -> Range<usize> {
+        levels.start.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..self.ends[levels.end - 1] as usize
     }
 
     /// # Safety
@@ -60,10 +104,7 @@ impl Route {
     ) -> Option<u64> {
         let mut sum = 0u64;
         for position in items {
-            if let Some(ahead) = self.stops.get(position + workers::PREFETCH_DISTANCE) {
-                workers::prefetch(ahead.address);
-            }
-            let Stop { address, array } = self.stops[position];
+            let Stop { address, array } = self.stop(position);
             let (count, element) = self.arrays[array as usize];
             // SAFETY: passed on to the caller.
             sum = sum.wrapping_add(unsafe { members.sign(address, element, elements(count)) });
@@ -80,27 +121,29 @@ impl Walk<'_> {
             return None;
         }
         let (stops, arrays, ends, signatures) = Default::default();
-        let mut route = Route { stops, arrays, ends, signatures, key: Signature::random(), wide: Vec::new() };
-        let (mut start, mut positions) = (0, FxHashMap::default());
-        workers::reserve(&mut route.stops, steps.len());
+        let mut route = Route { stops, arrays, ends, signatures, key: Signature::random(), stretches: Vec::new() };
+        let (mut start, mut array, mut positions) = (0, 0, FxHashMap::default());
+        self.workers.expect(&mut route.stops, steps.len());
         for &end in &self.levels {
             let (first, mut has_cells) = (route.stops.len(), false);
             for step in steps[start..end as usize].iter().filter(|step| step.object.count > 0) {
                 let Object { address, count, element, .. } = step.object;
                 has_cells |= element.traversal == Traversal::CallingThread;
-                let array = *positions.entry((count, std::ptr::from_ref(element))).or_insert_with(|| {
-                    route.arrays.push((count, element));
-                    route.arrays.len() as u32 - 1
-                });
+                if route.arrays.get(array as usize).is_none_or(|last| last.0 != count || !ptr::eq(last.1, element)) {
+                    array = *positions.entry((count, ptr::from_ref(element))).or_insert_with(|| {
+                        route.arrays.push((count, element));
+                        route.arrays.len() as u32 - 1
+                    });
+                }
                 route.stops.push(Stop { address, array });
             }
             let count = |position: usize| route.arrays[route.stops[position].array as usize].0;
             let tasks = tasks(first..route.stops.len(), count, self.workers);
-            route.wide.extend(tasks.filter(|_| !has_cells).map(|tasks| (route.ends.len(), tasks)));
-            route.ends.push(route.stops.len() as u32);
+            route.end_level(first, tasks.filter(|_| !has_cells));
             start = end as usize;
         }
-        let mut signatures = Vec::with_capacity(route.ends.len());
+        let mut signatures = Vec::new();
+        self.workers.expect(&mut signatures, route.ends.len());
         let is_signed = self.sign_levels(&route, |_, signature| {
             signatures.push(signature);
             true
@@ -124,28 +167,52 @@ impl Walk<'_> {
         let (mut findings, row_lengths) = (Findings::default(), &self.row_lengths);
         let surroundings = Surroundings { row_lengths, locks: Some(&mut self.locks), outline: None };
         let mut members = Members::new(&mut findings, surroundings).signing(route.key);
-        let together = |tasks: Vec<Task>| {
-            let sums = self.workers.map(tasks, |task| {
+        let together = |tasks: &[Task]| {
+            // Signing is quick, so a thread takes several tasks at a time.
+            let shares = tasks.chunks((tasks.len() / (8 * self.workers.count())).clamp(2, 16));
+            let sums = self.workers.map(shares.collect(), |share| {
                 let (mut findings, surroundings) =
                     (Findings::default(), Surroundings { row_lengths, locks: None, outline: None });
                 let members = &mut Members::new(&mut findings, surroundings).signing(route.key);
                 // SAFETY: as below.
-                unsafe { route.sign(members, task.items.clone(), |count| task.elements(count)) }
+                total(
+                    share
+                        .iter()
+                        .map(|task| unsafe { route.sign(members, task.items.clone(), |count| task.elements(count)) }),
+                )
             });
-            sums.into_iter().try_fold(0u64, |total, sum| Some(total.wrapping_add(sum?)))
+            total(sums.into_iter())
         };
-        let (mut start, mut wide) = (0, route.wide.iter().peekable());
-        for (level, &end) in route.ends.iter().enumerate() {
-            let items = std::mem::replace(&mut start, end as usize)..end as usize;
-            let signature = match wide.next_if(|wide| wide.0 == level) {
-                Some((_, tasks)) => together(tasks.clone()),
-                // SAFETY: see `Walk::new`. The first level is the roots, and the links to each later one are approved.
-                None => unsafe { route.sign(&mut members, items, |count| 0..count) },
+        let (mut level, mut stretches) = (0, route.stretches.iter().peekable());
+        while level < route.ends.len() {
+            let (levels, stretch) = match stretches.next_if(|(levels, _)| levels.start == level) {
+                Some((levels, stretch)) => (levels.clone(), Some(stretch)),
+                None => (level..level + 1, None),
             };
-            if !signature.is_some_and(|signature| approves(level, signature)) {
+            let stops = route.stops_of(levels.clone());
+            let mut approves = |signature| {
+                level += 1;
+                approves(level - 1, signature)
+            };
+            // SAFETY: see `Walk::new`. The first level is the roots, and the links to each later one are approved.
+            let is_approved = unsafe {
+                match stretch {
+                    None => route.sign(&mut members, stops, |count| 0..count).is_some_and(approves),
+                    Some(Stretch::Wide(tasks)) => together(tasks).is_some_and(approves),
+                    Some(Stretch::Chain) => {
+                        let (_, element) = route.arrays[route.stops[stops.start].array as usize];
+                        members.sign_each(stops.map(|position| route.stop(position).address), element, &mut approves)
+                    }
+                }
+            };
+            if !is_approved {
                 return false;
             }
         }
         true
     }
+}
+
+fn total(mut sums: impl Iterator<Item = Option<u64>>) -> Option<u64> {
+    sums.try_fold(0u64, |total, sum| Some(total.wrapping_add(sum?)))
 }

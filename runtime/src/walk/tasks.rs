@@ -5,7 +5,10 @@ use std::ops::Range;
 use crate::workers::Workers;
 
 /// Elements in a task: enough to pay for handing it over, few enough that its findings stay in the cache.
-const TASK_ELEMENTS: usize = 2048;
+const TASK_ELEMENTS: usize = 512;
+
+/// A level with fewer elements is done before a thread has woken.
+const WIDE: usize = 8 * TASK_ELEMENTS;
 
 /// Some whole objects, or some elements of a single one.
 #[derive(Clone)]
@@ -45,14 +48,14 @@ impl Iterator for Pieces {
 #[inline]
 pub(super) fn tasks(level: Range<usize>, count: impl Fn(usize) -> usize, workers: &Workers) -> Option<Vec<Task>> {
     // A list has a million levels of one element, so they must be turned down at once.
-    if workers.count() == 1 || (level.len() <= 4 && level.clone().map(&count).sum::<usize>() < 2 * TASK_ELEMENTS) {
+    if workers.count() == 1 || (level.len() <= 4 && level.clone().map(&count).sum::<usize>() < WIDE) {
         return None;
     }
-    Some(cut(level, count, workers)).filter(|tasks| tasks.len() > 2)
+    Some(cut(level, count, workers)).filter(|tasks| tasks.len() >= WIDE / TASK_ELEMENTS)
 }
 
 fn cut(level: Range<usize>, count: impl Fn(usize) -> usize, workers: &Workers) -> Vec<Task> {
-    if level.len() >= TASK_ELEMENTS * workers.count() * 2 {
+    if level.len() >= TASK_ELEMENTS * workers.count() * 4 {
         return Pieces(level).map(|items| Task { items, elements: None }).collect();
     }
     let (mut tasks, mut room) = (Vec::<Task>::new(), 0);

@@ -59,7 +59,16 @@ impl Workers {
 
     /// Cuts `0..items` into a few ranges for each thread, or leaves it whole if it is short.
     pub(crate) fn split(&self, items: usize) -> Vec<Range<usize>> {
-        let size = if self.count == 1 { items } else { items.div_ceil(self.count * 4) }.max(ITEMS_PER_TASK);
+        self.split_into(items, ITEMS_PER_TASK)
+    }
+
+    /// [`Self::split`] for items that each take about as long as an allocation.
+    pub(crate) fn split_heavy(&self, items: usize) -> Vec<Range<usize>> {
+        self.split_into(items, ITEMS_PER_TASK / 16)
+    }
+
+    fn split_into(&self, items: usize, least: usize) -> Vec<Range<usize>> {
+        let size = if self.count == 1 { items } else { items.div_ceil(self.count * 4) }.max(least);
         (0..items).step_by(size).map(|start| start..items.min(start + size)).collect()
     }
 
@@ -129,18 +138,25 @@ impl Drop for Workers {
 }
 
 /// How many small objects ahead to fetch, to cover the latency of memory.
-pub(crate) const PREFETCH_DISTANCE: usize = 24;
+pub(crate) const PREFETCH_DISTANCE: usize = 48;
 
-/// Asks the CPU to fetch the cache line at `address`, which need not be valid.
+/// Asks the CPU to fetch the cache line at `address`, which need not be valid. It goes to the second-level cache, which
+/// can wait for many more lines at once than the first.
 #[inline]
 pub(crate) fn prefetch(address: crate::HostAddress) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 processor has SSE.
     unsafe {
-        std::arch::x86_64::_mm_prefetch(address.as_ptr::<i8>(), std::arch::x86_64::_MM_HINT_T0);
+        std::arch::x86_64::_mm_prefetch(address.as_ptr::<i8>(), std::arch::x86_64::_MM_HINT_T1);
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// Fetches from the next page of an array that is being gone through. Left alone, the processor stops at a page's end.
+#[inline]
+pub(crate) fn read_ahead<T>(item: &T) {
+    prefetch(crate::HostAddress(std::ptr::from_ref(item).addr().wrapping_add(6144)));
 }
 
 #[cfg(all(test, not(loom)))]

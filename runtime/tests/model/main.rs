@@ -4,6 +4,7 @@
 
 #![cfg(not(loom))]
 
+mod pools;
 mod round_trip;
 mod sequences;
 mod several_roots;

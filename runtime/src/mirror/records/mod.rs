@@ -50,7 +50,7 @@ pub enum Skipped {
 /// The properties of a `Host` that holds `fields`, if their offsets and the padding are left out of account.
 const fn properties_of<Host>(fields: &[Field], skipped: Skipped) -> Properties {
     let buildable = matches!(skipped, Skipped::Nothing) && !std::mem::needs_drop::<Host>();
-    let mut properties = Properties { buildable, named: !fields.is_empty(), ..Properties::PLAIN };
+    let mut properties = Properties { buildable, data: false, named: !fields.is_empty(), ..Properties::PLAIN };
     let mut index = 0;
     while index < fields.len() {
         properties = properties.and(fields[index].properties);

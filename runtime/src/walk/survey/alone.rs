@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{
     Lengths, Survey, Variants,
     record::{self, Earlier, Hold, Recorder, Terms},
+    together::Lane,
 };
 use crate::{
     ErrorKind,
@@ -32,6 +33,7 @@ pub(super) struct Surveyor<'a> {
     pub terms: Terms<'a>,
     pub recorder: Recorder,
     pub visited: Visited,
+    pub lanes: Vec<Lane>,
     /// What the lists held before.
     before: Lengths,
     next_check: usize,
@@ -82,7 +84,15 @@ impl<'a> Surveyor<'a> {
             recorder.start(survey, root, hold, &mut Alone(&mut visited));
         }
         let terms = Terms { scope, first_start: before.blocks as u32, variants, arrays: Vec::new() };
-        Ok(Self { survey, terms, recorder, visited, before, next_check: before.blocks + before.marks + CHECK_EVERY })
+        Ok(Self {
+            survey,
+            terms,
+            recorder,
+            visited,
+            lanes: Vec::new(),
+            before,
+            next_check: before.blocks + before.marks + CHECK_EVERY,
+        })
     }
 
     pub(super) fn run(mut self, walk: &mut Walk<'_>) -> Outcome<()> {
@@ -94,7 +104,8 @@ impl<'a> Surveyor<'a> {
                 self.note_arrays();
             }
             let is_confined = std::mem::take(&mut self.recorder.next.has_cells);
-            let count = |item: usize| self.survey.blocks[level[item] as usize].count;
+            let has_arrays = std::mem::take(&mut self.recorder.next.has_arrays);
+            let count = |item: usize| if has_arrays { self.survey.blocks[level[item] as usize].count } else { 1 };
             match tasks(0..level.len(), count, walk.workers).filter(|_| !is_confined) {
                 Some(tasks) => self.visit_together(walk, &level, &tasks)?,
                 None => self.visit_alone(walk, &level, |count| 0..count)?,
@@ -125,6 +136,7 @@ impl<'a> Surveyor<'a> {
             if let Some(&ahead) = ids.get(position + workers::PREFETCH_DISTANCE) {
                 workers::prefetch(self.survey.blocks[ahead as usize].host);
             }
+            workers::read_ahead(&self.survey.blocks[id as usize]);
             let object = self.survey.blocks[id as usize].surveyed_object();
             for piece in Pieces(elements(object.count)) {
                 let first_mark = self.survey.findings.marks.len();

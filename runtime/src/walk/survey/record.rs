@@ -16,6 +16,10 @@ use crate::{
 /// An array with this many elements is worth looking in for the targets of other links.
 const LONG_ARRAY: usize = 1024;
 
+/// A link to more described elements than this is followed even if its array is. An update of some parts may have to
+/// follow it, and a graph in which that would take too long must be refused when it enters.
+const SHORT_STRETCH: usize = 16;
+
 /// What stays the same during one level of a survey.
 pub(super) struct Terms<'a> {
     pub scope: &'a Scope,
@@ -27,7 +31,7 @@ pub(super) struct Terms<'a> {
 }
 
 /// How much of its target a link reaches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Hold {
     Whole,
     Part,
@@ -56,6 +60,8 @@ pub(super) struct Frontier {
     pub ids: Vec<u32>,
     /// One of them holds cells, so their level must stay on the calling thread.
     pub has_cells: bool,
+    /// One of them has more than one element.
+    pub has_arrays: bool,
     pub long_arrays: Vec<u32>,
 }
 
@@ -103,14 +109,13 @@ impl Recorder {
         unsafe { object.describe(elements.clone(), findings, surroundings) }
             .map_err(|flaw| Failure::flaw(*object, flaw))?;
 
-        let start = Some((id - terms.first_start) as usize).filter(|&start| start < terms.scope.starts.len());
-        let windows = terms.scope.windows_within(object, start, elements);
+        let first_target = terms.first_start + terms.scope.starts.len() as u32;
+        if id < first_target || terms.scope.has_exclusions() {
+            let start = (id < first_target).then(|| (id - terms.first_start) as usize);
+            cut_links(&mut findings.marks[first_mark..], terms.scope.windows_within(object, start, elements));
+        }
         for mark in findings.marks[first_mark..].iter_mut().filter(|mark| mark.kind() == Kind::Link) {
             let target = &findings.objects[mark.payload as usize];
-            if windows.as_ref().is_some_and(|windows| !intervals::contains(windows, mark.offset())) {
-                *mark = mark.with(Kind::Null, 0);
-                continue;
-            }
             // Nothing else leads to what the root alone owns.
             if !target.flow.contains(Flow::SOLE) {
                 if let Some(known) = within_an_array(&terms.arrays, *mark, target, parts, blocks, earlier) {
@@ -164,12 +169,23 @@ impl Recorder {
         workers::push(own, Block::surveyed(object));
         if object.element.is_walked() {
             self.next.has_cells |= object.element.traversal == Traversal::CallingThread;
+            self.next.has_arrays |= object.count > 1;
             self.next.ids.push(id);
         }
         if object.count >= LONG_ARRAY && object.element.row_element.is_none() {
             self.next.long_arrays.push(id);
         }
         id
+    }
+}
+
+/// Makes null the links outside `windows`.
+fn cut_links(marks: &mut [Mark], windows: Option<Vec<Range<usize>>>) {
+    let Some(windows) = windows else { return };
+    for mark in marks.iter_mut().filter(|mark| mark.kind() == Kind::Link) {
+        if !intervals::contains(&windows, mark.offset()) {
+            *mark = mark.with(Kind::Null, 0);
+        }
     }
 }
 
@@ -199,6 +215,9 @@ fn within_an_array(
     if target.count == array.count {
         earlier.link_again(id.0, Hold::Whole, own);
         return Some(link.with_payload(id.0));
+    }
+    if target.count > SHORT_STRETCH && target.element.is_walked() {
+        return None;
     }
     earlier.link_again(id.0, Hold::Part, own);
     workers::push(parts, elements);

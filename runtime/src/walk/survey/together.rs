@@ -8,12 +8,15 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
+use rustc_hash::FxHashMap;
+
 use super::{
     Lengths, Shift, Survey, Variant,
     alone::{CHECK_EVERY, Surveyor},
     record::{self, Earlier, Frontier, Hold, Recorder, Terms},
 };
 use crate::{
+    HostAddress,
     block::{Block, Elements, Status},
     describe::{Flow, Mark, Object, RowLengths, Surroundings, View},
     error::Outcome,
@@ -60,9 +63,12 @@ impl Surveyor<'_> {
         let mut before = self.size();
         self.visit_alone(walk, &level[first.items.clone()], |count| first.elements(count))?;
         let (mut done, mut refused) = (1, Growth::default());
+        self.lanes.resize_with(walk.workers.count(), Lane::new);
         while !tasks.is_empty() {
             let each = self.size().with(before, |now, then| (now - then).div_ceil(done.max(1)));
-            let most = (done * 8).min(WAVE_BYTES / (each.lengths.bytes() + 1)).max(walk.workers.count() * 2);
+            // Shared targets make the first tasks a poor guide to the rest.
+            let most = if self.visited.len() == 0 { usize::MAX } else { done * 16 };
+            let most = most.min(WAVE_BYTES / (each.lengths.bytes() + 1)).max(walk.workers.count() * 2);
             let wave = &tasks[..tasks.len().min(most)];
             let likely = each.with(refused, |each, refused| (each * (wave.len() + 1)).min(WAVE_BYTES / 16) + refused);
             self.prepare(likely.lengths, walk);
@@ -72,6 +78,14 @@ impl Surveyor<'_> {
             (done, refused) = self.run_wave(walk, level, wave)?;
             tasks = &tasks[done..];
             self.within_limits(walk)?;
+        }
+        let counted = walk.workers.map(self.lanes.iter_mut().filter(|lane| !lane.links.is_empty()).collect(), |lane| {
+            let mut links = Vec::from_iter(lane.links.drain());
+            links.sort_unstable_by_key(|((id, _), _)| *id);
+            links
+        });
+        for ((id, hold), links) in counted.into_iter().flatten() {
+            record::count_links(&mut self.survey.blocks[id as usize], links, hold);
         }
         Ok(())
     }
@@ -107,7 +121,7 @@ impl Surveyor<'_> {
             row_lengths: &walk.row_lengths,
             budget: (&walk.budget, &spent),
         };
-        let lanes = walk.workers.map(vec![(); walk.workers.count().min(tasks.len())], |()| wave.run(tasks));
+        let lanes = walk.workers.map(self.lanes.iter_mut().take(tasks.len()).collect(), |lane| wave.run(tasks, lane));
         let Ledger { size, refused, .. } = wave.turns.into_inner();
         // SAFETY: no task has panicked, so each that had its turn has filled the room that it was given then.
         unsafe {
@@ -120,18 +134,19 @@ impl Surveyor<'_> {
         reports.sort_unstable_by_key(|(task, _)| *task);
         // A task behind one that was refused may have failed too. It will again.
         let done = reports.iter().enumerate().take_while(|(position, (task, _))| position == task).count();
+        let mut ids = Vec::with_capacity(done);
         for ((_, report), task) in reports.into_iter().zip(&tasks[..done]) {
-            let Report { marks, mut next, links, visited } = report?;
+            let Report { marks, mut next, visited } = report?;
             if task.is_piece() {
                 blocks[level[task.items.start] as usize].append_marks(marks);
             }
-            links.into_iter().for_each(|(id, links, hold)| record::count_links(&mut blocks[id as usize], links, hold));
             self.visited.add_to_len(visited);
+            self.recorder.next.has_arrays |= next.has_arrays;
             self.recorder.next.has_cells |= next.has_cells;
             self.recorder.next.long_arrays.append(&mut next.long_arrays);
-            workers::reserve(&mut self.recorder.next.ids, next.ids.len());
-            self.recorder.next.ids.append(&mut next.ids);
+            ids.push(next.ids);
         }
+        walk.workers.append(&mut self.recorder.next.ids, ids.iter_mut());
         Ok((done, refused))
     }
 }
@@ -204,8 +219,6 @@ impl Ledger<'_> {
 struct Report {
     marks: Range<usize>,
     next: Frontier,
-    /// Links to blocks of other tasks: the block, and how many in a row.
-    links: Vec<(u32, u32, Hold)>,
     /// How many objects it has put among the visited.
     visited: usize,
 }
@@ -214,7 +227,8 @@ struct Report {
 struct Others<'a> {
     lists: Lists,
     visited: &'a Visited,
-    links: Vec<(u32, u32, Hold)>,
+    /// Links to them: the block, and how many in a row.
+    links: &'a mut Vec<(u32, u32, Hold)>,
     /// How many of the task's own blocks must go among the visited.
     strangers: usize,
 }
@@ -265,38 +279,73 @@ struct Wave<'a> {
     budget: (&'a Budget, &'a AtomicUsize),
 }
 
-/// The lists of one thread, which its tasks use one after another.
-struct Lane {
+/// The lists of one thread, which its tasks use one after another. Neighbours share no cache line.
+#[repr(align(128))]
+pub(super) struct Lane {
+    own: Own,
+    /// The running task's links to blocks of other tasks, and the count of those of all that are done.
+    latest_links: Vec<(u32, u32, Hold)>,
+    links: FxHashMap<(u32, Hold), u32>,
+}
+
+/// What a task finds.
+struct Own {
     survey: Survey,
     recorder: Recorder,
     /// For each visited object, where its marks end.
     ends: Vec<u32>,
 }
 
+impl Lane {
+    fn new() -> Self {
+        let own = Own { survey: Survey::default(), recorder: Recorder::new(), ends: Vec::new() };
+        Self { own, latest_links: Vec::new(), links: FxHashMap::default() }
+    }
+}
+
+impl Own {
+    fn clear(&mut self) {
+        let Survey { blocks, findings, elements, variants, .. } = &mut self.survey;
+        blocks.clear();
+        findings.clear();
+        elements.clear();
+        variants.clear();
+        self.ends.clear();
+        self.recorder.next = Frontier::default();
+    }
+}
+
 impl Wave<'_> {
-    fn run(&self, tasks: &[Task]) -> Vec<(usize, Outcome<Report>)> {
-        let mut lane = Lane { survey: Survey::default(), recorder: Recorder::new(), ends: Vec::new() };
+    fn run(&self, tasks: &[Task], Lane { own, latest_links, links }: &mut Lane) -> Vec<(usize, Outcome<Report>)> {
         let mut reports = Vec::new();
         while let Some(turn) = self.turns.claim(tasks.len()) {
             let (position, task) = (turn.position(), &tasks[turn.position()]);
-            let mut others = Others { lists: self.lists, visited: self.visited, links: Vec::new(), strangers: 0 };
-            if let Err(failure) = self.describe(task, &mut lane, &mut others) {
+            own.clear();
+            latest_links.clear();
+            let mut others = Others { lists: self.lists, visited: self.visited, links: latest_links, strangers: 0 };
+            let (described, strangers) = (self.describe(task, own, &mut others), others.strangers);
+            if let Err(failure) = described {
                 reports.push((position, Err(failure)));
-            } else if let Some((at, shift)) = turn.take(|ledger| ledger.admit(&mut lane.survey, others.strangers)) {
+            } else if let Some((at, shift)) = turn.take(|ledger| ledger.admit(&mut own.survey, strangers)) {
                 // SAFETY: the turn has given the task this room.
-                reports.push((position, Ok(unsafe { self.publish(task, &mut lane, others, at, shift) })));
+                reports.push((position, Ok(unsafe { self.publish(task, own, strangers, at, shift) })));
+                latest_links.iter().for_each(|&(id, count, hold)| *links.entry((id, hold)).or_default() += count);
             }
         }
         reports
     }
 
-    fn describe(&self, task: &Task, lane: &mut Lane, others: &mut Others<'_>) -> Outcome<()> {
+    fn describe(&self, task: &Task, lane: &mut Own, others: &mut Others<'_>) -> Outcome<()> {
         let (ids, mut billed) = (&self.level[task.items.clone()], 0);
         // SAFETY: a level's blocks are from before the wave.
         let object_of = |id: u32| unsafe { self.lists.object(id) };
+        ids.iter().take(workers::PREFETCH_DISTANCE).for_each(|&id| workers::prefetch(object_of(id).address));
         for (position, &id) in ids.iter().enumerate() {
             if let Some(&ahead) = ids.get(position + workers::PREFETCH_DISTANCE) {
                 workers::prefetch(object_of(ahead).address);
+                workers::prefetch(HostAddress::of(
+                    self.lists.blocks.wrapping_add(ahead as usize + workers::PREFETCH_DISTANCE),
+                ));
             }
             let object = object_of(id);
             for piece in Pieces(task.elements(object.count)) {
@@ -327,7 +376,7 @@ impl Wave<'_> {
     ///
     /// # Safety
     /// The survey's lists have room for them from `at` on, which nothing else uses.
-    unsafe fn publish(&self, task: &Task, lane: &mut Lane, others: Others<'_>, at: Lengths, shift: Shift) -> Report {
+    unsafe fn publish(&self, task: &Task, lane: &mut Own, strangers: usize, at: Lengths, shift: Shift) -> Report {
         let (Lists { blocks, marks, elements }, own) = (self.lists, &mut lane.survey);
         let (mut next, mut visited) = (std::mem::take(&mut lane.recorder.next), 0);
         let all_marks = at.marks..at.marks + own.findings.marks.len();
@@ -348,7 +397,7 @@ impl Wave<'_> {
                     start = end;
                 }
             }
-            if others.strangers > 0 {
+            if strangers > 0 {
                 next.ids.retain(|&id| {
                     let object = own.blocks[id as usize - at.blocks].surveyed_object();
                     if object.flow.contains(Flow::SOLE) {
@@ -364,9 +413,6 @@ impl Wave<'_> {
                 });
             }
         }
-        own.blocks.clear();
-        own.findings.marks.clear();
-        lane.ends.clear();
-        Report { marks: all_marks, next, links: others.links, visited }
+        Report { marks: all_marks, next, visited }
     }
 }

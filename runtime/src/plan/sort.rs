@@ -84,7 +84,10 @@ pub(super) fn by_address<T: Send>(
 fn buckets(objects: &[Block], workers: &Workers) -> Vec<(Bucket, usize)> {
     let size = (objects.len() / (workers.count() * 2)).clamp(BUCKET.start, BUCKET.end);
     if objects.len() <= 4 * BUCKET.start {
-        return vec![(Bucket { runs: Vec::from_iter([0..objects.len() as u32]), ..Bucket::default() }, objects.len())];
+        return vec![(
+            Bucket { runs: std::iter::once(0..objects.len() as u32).collect(), ..Bucket::default() },
+            objects.len(),
+        )];
     }
     let mut samples = Vec::from_iter(objects.iter().step_by(size / SAMPLES_PER_BUCKET).map(|block| block.host));
     samples.sort_unstable();

@@ -136,11 +136,11 @@ pub(crate) fn reserve<T>(vector: &mut Vec<T>, additional: usize) {
         if needed * size_of::<T>() < LARGE {
             return vector.reserve(additional);
         }
-        let spare = match crate::limits::address_space_limit() {
-            None if vector.is_empty() => 0,
-            None => ((1 << 30) / size_of::<T>()).max(vector.len()),
-            Some(_) => vector.len() / 2,
-        };
+        if crate::limits::address_space_limit().is_some() {
+            // The allocator can grow it where it is, and so needs no room for a second copy.
+            return vector.reserve_exact(additional + vector.len() / 8);
+        }
+        let spare = if vector.is_empty() { 0 } else { ((1 << 30) / size_of::<T>()).max(vector.len()) };
         let mut larger = Vec::new();
         if larger.try_reserve_exact(needed + spare).is_err() {
             larger.reserve_exact(needed + vector.len() / 8);

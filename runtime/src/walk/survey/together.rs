@@ -70,9 +70,13 @@ impl Surveyor<'_> {
             let most = if self.visited.len() == 0 { usize::MAX } else { done * 16 };
             let most = most.min(WAVE_BYTES / (each.lengths.bytes() + 1)).max(walk.workers.count() * 2);
             let wave = &tasks[..tasks.len().min(most)];
-            let likely = each.with(refused, |each, refused| (each * (wave.len() + 1)).min(WAVE_BYTES / 16) + refused);
-            self.prepare(likely.lengths, walk);
-            self.visited.reserve(likely.visited, walk.workers);
+            let likely = each.with(refused, |each, refused| each * (wave.len() + 1) + refused);
+            // A task's findings lie in its lane as well.
+            let allow = |growth: Growth| walk.budget.allow(self.bytes() + 2 * growth.lengths.bytes());
+            let is_modest = likely.lengths.bytes() <= 2 * WAVE_BYTES && allow(likely).is_ok();
+            let room = if is_modest { likely } else { allow(refused).map(|()| refused)? };
+            self.prepare(room.lengths, walk);
+            self.visited.reserve(room.visited, walk.workers);
 
             before = self.size();
             (done, refused) = self.run_wave(walk, level, wave)?;
@@ -363,11 +367,12 @@ impl Wave<'_> {
         Ok(())
     }
 
-    /// Tells the budget of a task's marks from `billed` on, with their share of its other lists.
+    /// Tells the budget of a task's marks from `billed` on, with their share of its other lists. They will lie in its lane
+    /// and in the survey.
     #[cold]
     fn bill(&self, own: &Survey, billed: usize) -> Outcome<usize> {
         let ((budget, spent), marks) = (self.budget, own.findings.marks.len());
-        let bytes = (marks - billed) * (own.bytes() / marks);
+        let bytes = 2 * (marks - billed) * (own.bytes() / marks);
         crate::walk::within_limit(marks, "links")?;
         budget.allow(spent.fetch_add(bytes, Relaxed) + bytes).map(|()| marks)
     }

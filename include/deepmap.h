@@ -134,6 +134,15 @@
 // The checker also fails a call that has a finding, with `DEEPMAP_ERROR_FINDING`.
 #define DEEPMAP_STRICT 3
 
+// The description runs to find links and data. Names are not read.
+#define DEEPMAP_TO_WALK 0
+
+// It runs to follow a member path or to word an error, so names are read.
+#define DEEPMAP_TO_NAME 1
+
+// It runs to learn whether the links are still those of an earlier walk. Data need not be shown.
+#define DEEPMAP_TO_COMPARE 2
+
 // A flag of a type. Described types are the same if their name, size, alignment, callback and context are. With this
 // flag the first three decide, and the first callback to be used serves them all. Plain types never need it.
 #define DEEPMAP_SAME_BY_NAME 1
@@ -702,6 +711,17 @@ deepmap_status deepmap_call_findings(const struct deepmap_call *call, char **tex
 // deepmap only asks on a description's first run.
 void *deepmap_padding_mask(struct deepmap_visitor *visitor, const void *object, size_t bytes);
 
+// Why the description runs: `DEEPMAP_TO_WALK`, `DEEPMAP_TO_NAME` or `DEEPMAP_TO_COMPARE`. It may show the same for all.
+int deepmap_purpose(struct deepmap_visitor *visitor);
+
+// Stands in for the link or length at `field`, with `DEEPMAP_TO_COMPARE` only. One of the three words must differ
+// whenever the member does.
+void deepmap_show_fingerprint(struct deepmap_visitor *visitor,
+                              const void *field,
+                              size_t first,
+                              size_t second,
+                              size_t third);
+
 // Makes a queue with a stream of its own, which does not wait for the default stream.
 deepmap_status deepmap_call_create_queue(const struct deepmap_call *call, deepmap_queue *queue);
 
@@ -782,9 +802,6 @@ void deepmap_show_leave(struct deepmap_visitor *visitor);
 // Refuses the element. The operation changes nothing and reports "PATH cannot be mapped: REASON", with the path of the
 // member at `field`. That may be null.
 void deepmap_show_failure(struct deepmap_visitor *visitor, const void *field, const char *reason);
-
-// Whether names are read in this run, which is only to follow a member path or to word an error.
-int deepmap_wants_names(struct deepmap_visitor *visitor);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -92,7 +92,7 @@ impl Descriptor<'_> {
     }
 
     /// Runs `body` with the call's device and queue.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn on_device<R>(&self, body: impl FnOnce(&Device, Option<&Queue>) -> Outcome<R>) -> Outcome<R> {
         match self.0.queue {
             DEEPMAP_SYNC => body(device::current()?, None),
@@ -124,17 +124,17 @@ impl Descriptor<'_> {
 
     /// The device address of the root at `host`, which a kernel is about to use. Only the checker and an error need the
     /// call's name and site.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn locate(&self, host: HostAddress, root: Root) -> Outcome<Option<DeviceAddress>> {
-        self.on_device(|device, _| {
-            if device.checking() == Checking::Off
-                && let Ok(found) = device.call().locate(root)
-            {
-                return Ok(found);
-            }
-            // SAFETY: the crate's contract.
-            rarely(|| self.run(|call| unsafe { call.deviceptr_for_launch(host) }.and_then(|_| call.locate(root))))
-        })
+        if self.0.queue == DEEPMAP_SYNC
+            && let Ok(device) = device::current()
+            && device.checking() == Checking::Off
+            && let Ok(found) = device.call().locate(root)
+        {
+            return Ok(found);
+        }
+        // SAFETY: the crate's contract.
+        rarely(move || self.run(|call| unsafe { call.deviceptr_for_launch(host) }.and_then(|_| call.locate(root))))
     }
 
     /// Runs a lookup or another quick call. It records nothing, so its strings are only read if it fails.

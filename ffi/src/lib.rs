@@ -30,6 +30,7 @@ mod names;
 mod numbers;
 mod observe;
 mod padding;
+mod purpose;
 mod queue;
 mod status;
 mod types;

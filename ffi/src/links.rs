@@ -247,7 +247,7 @@ unsafe fn with_link(
 unsafe fn show_link(visitor: *mut deepmap_visitor, name: *const c_char, role: c_int, link: *const deepmap_link) {
     // SAFETY: the crate's contract.
     unsafe {
-        with_link(visitor, link, "its link", move |visitor, offset, &link| {
+        with_link(visitor, link, "its link", move |visitor, offset, link| {
             // A walk reads no names, so most links get a copy of the code that has none.
             if role == DEEPMAP_NORMAL && !visitor.members().wants_names() {
                 link.show_plainly(visitor, offset, (ptr::null(), DEEPMAP_NORMAL))

@@ -203,7 +203,7 @@ impl deepmap_visitor {
     }
 
     /// Runs the description of the element, or of an object inside it.
-    #[inline]
+    #[inline(always)]
     unsafe fn run(&mut self, callback: &Callback, object: *const c_void) -> Checked<()> {
         let depth = self.depth;
         // SAFETY: the program gave this callback for objects of this type.
@@ -395,11 +395,4 @@ pub unsafe extern "C" fn deepmap_show_failure(
             Err(if reason.is_null() { "its description refused it".into() } else { text(reason).into() })
         });
     }
-}
-
-/// Whether names are read in this run, which is only to follow a member path or to word an error.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn deepmap_wants_names(visitor: *mut deepmap_visitor) -> c_int {
-    // SAFETY: the crate's contract.
-    unsafe { visitor.as_mut() }.is_some_and(|visitor| visitor.members().wants_names()).into()
 }

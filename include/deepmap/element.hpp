@@ -5,6 +5,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <string>
 
@@ -21,8 +22,8 @@ enum class Access {
   as_holder = DEEPMAP_TARGET_CONTAINED
 };
 
-/// Why a description runs. The engine only wants names to follow a member path or to word an error.
-enum class Purpose { walk, names };
+/// Why a description runs.
+enum class Purpose { walk = DEEPMAP_TO_WALK, names = DEEPMAP_TO_NAME, compare = DEEPMAP_TO_COMPARE };
 
 /// Tells apart the devices that need different vtable pointers: one for all emulated devices, and one for each GPU.
 using DeviceIndex = std::size_t;
@@ -46,9 +47,8 @@ struct Target {
   std::size_t displacement;
 };
 
-inline std::size_t distance(const void* from, const void* to) {
-  return reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
-}
+inline std::uintptr_t bits_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+inline std::size_t distance(const void* from, const void* to) { return bits_of(to) - bits_of(from); }
 
 /// Joins members that lie side by side into one run, and shows that as data once; links inside it still win. With the
 /// description inlined, the offsets are constants and the compiler does the joining.
@@ -57,7 +57,8 @@ public:
   Element(deepmap_visitor* visitor, Purpose purpose, const void* start, std::size_t size, const Padding& padding,
           DeviceIndex device)
       : visitor_(visitor), start_(static_cast<const char*>(start)), size_(size), padding_(padding), device_(device),
-        wants_names_(purpose == Purpose::names), joins_(!wants_names_) {}
+        wants_names_(purpose == Purpose::names), only_compares_(purpose == Purpose::compare),
+        joins_(purpose == Purpose::walk) {}
 
   DeviceIndex device() const { return device_; }
   bool wants_names() const { return wants_names_; }
@@ -90,6 +91,7 @@ public:
   }
 
   void data(const void* at, std::size_t bytes) {
+    if (only_compares_) return;
     if (!joins_) return deepmap_show_data(visitor_, nullptr, DEEPMAP_NORMAL, at, bytes);
     join(at, bytes);
     run_has_data_ = true;
@@ -105,11 +107,18 @@ public:
   void data_up_to(const void* at, std::size_t bytes) { data(at, std::min(bytes, size_ - distance(start_, at))); }
 
   void skip(const void* at, std::size_t bytes) {
+    if (only_compares_) return;
     deepmap_show_skip(visitor_, nullptr, at, bytes);
     join(at, bytes);
   }
 
   void link(const void* slot, Form form, const Target& target, Access access) {
+    if (only_compares_ && target.displacement == 0) {
+      // A type's record is never freed, so its address stands for it.
+      const unsigned manner = static_cast<unsigned>(form) << 2 | static_cast<unsigned>(access);
+      return deepmap_show_fingerprint(visitor_, slot, bits_of(target.address), static_cast<std::size_t>(target.count),
+                                      bits_of(target.type) << 4 | manner);
+    }
     const deepmap_link link = link_to(slot, form, target, access);
     deepmap_show_link(visitor_, nullptr, DEEPMAP_NORMAL, &link);
     join(slot, sizeof(void*) * (form == Form::vector ? 3 : form == Form::slice ? 2 : 1));
@@ -132,6 +141,11 @@ public:
   /// A length of the link `name`. One that is not a member, such as a temporary, needs no care.
   void length(const char* name, const void* at, std::size_t bytes) {
     if (distance(start_, at) >= size_) return;
+    if (only_compares_ && bytes <= sizeof(std::size_t)) {
+      std::size_t value = 0;
+      std::memcpy(&value, at, bytes);
+      return deepmap_show_fingerprint(visitor_, at, value, bytes, 0);
+    }
     deepmap_show_length(visitor_, name, at, bytes);
     join(at, bytes);
   }
@@ -163,6 +177,7 @@ public:
 
   /// Shows the run, with the padding that follows it.
   void finish() {
+    if (!joins_) return;
     take_padding();
     show_run();
   }
@@ -232,7 +247,7 @@ private:
   const std::size_t size_;
   const Padding& padding_;
   const DeviceIndex device_;
-  const bool wants_names_;
+  const bool wants_names_, only_compares_;
   bool joins_;
   ByteRange run_{0, 0};
   bool run_has_data_ = false;

@@ -74,16 +74,19 @@ void show_element(deepmap_visitor* visitor, const void* object, const TypeRecord
   element.finish();
 }
 
-template <class T>
-[[gnu::flatten]] void show_for_walk(deepmap_visitor* visitor, const void* object, const TypeRecord& record) {
-  show_element<T, Purpose::walk>(visitor, object, record);
+template <class T, Purpose purpose>
+[[gnu::flatten]] void show_quickly(deepmap_visitor* visitor, const void* object, const TypeRecord& record) {
+  show_element<T, purpose>(visitor, object, record);
 }
 
 template <class T> void describe(deepmap_visitor* visitor, const void* object, void* context) noexcept {
   const auto& record = *static_cast<const TypeRecord*>(context);
   try {
-    if (deepmap_wants_names(visitor)) show_element<T, Purpose::names>(visitor, object, record);
-    else show_for_walk<T>(visitor, object, record);
+    switch (static_cast<Purpose>(deepmap_purpose(visitor))) {
+      case Purpose::compare: return show_quickly<T, Purpose::compare>(visitor, object, record);
+      case Purpose::walk: return show_quickly<T, Purpose::walk>(visitor, object, record);
+      case Purpose::names: return show_element<T, Purpose::names>(visitor, object, record);
+    }
   } catch (...) {
     deepmap_show_failure(visitor, nullptr, thrown.keep().c_str());
   }

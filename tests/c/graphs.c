@@ -265,7 +265,7 @@ struct point {
 };
 static int point_visits;
 DESCRIBE(point_type, struct point) {
-    CHECK(deepmap_wants_names(m));
+    CHECK(deepmap_purpose(m) == DEEPMAP_TO_NAME);
     point_visits++;
     DEEPMAP_DATA(m, s, x);
     DEEPMAP_DATA(m, s, y);

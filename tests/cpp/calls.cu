@@ -135,6 +135,29 @@ TEST(in_a_stranded_child_destructors_do_nothing) {
 }
 #endif
 
+struct Strip {
+  int* cells;
+  short width, halo;
+};
+void deepmap_members(deepmap::Members& m, const Strip& strip) {
+  m.array("cells", strip.cells, strip.width);
+  m.length("cells", strip.halo);
+}
+
+// After a few updates deepmap only compares fingerprints of the links.
+TEST(a_graph_that_has_long_been_the_same_may_still_change) {
+  int cells[8] = {};
+  const Strip last{cells + 4, 2, 0};
+  std::vector<Strip> strips{{cells, 2, 0}, {cells + 2, 2, 0}, last};
+  const auto region = deepmap::copy(strips);
+  for (const Strip& change : {Strip{cells + 6, 2, 0}, Strip{cells + 4, 1, 0}, Strip{cells + 4, 2, 1}}) {
+    for (int repeat = 0; repeat < 4; ++repeat) deepmap::update_self(strips);
+    strips[2] = change;
+    CHECK_ERROR(deepmap::update_self(strips), UNSENT, "[2].cells");
+    strips[2] = last;
+  }
+}
+
 TEST(updates_take_parts) {
   Model host;
   const auto region = deepmap::region<Clause::copyin>(host);

@@ -153,6 +153,7 @@ impl<'a> Call<'a> {
     }
 
     /// [`Self::deviceptr`] of a whole root. One whose own bytes are only partly present is an error.
+    #[inline]
     pub fn locate(self, root: Root) -> Result<Option<DeviceAddress>> {
         self.inspect("deviceptr", |operation| operation.locate_root(&root.checked()?))
     }

@@ -46,6 +46,7 @@ impl Root {
         root
     }
 
+    #[inline]
     pub(super) fn checked(self) -> Outcome<Object> {
         let Object { address, count, element, .. } = self.0;
         if self.0.is_empty() || Object::is_possible(address, count, element) {

@@ -73,8 +73,13 @@ labelled! {
         Copyin = "copyin",
         UpdateDevice = "update_device",
         UpdateSelf = "update_self",
+        /// With nothing changed.
         Links = "links",
+        /// A links update after one array has moved.
+        Moved = "one moved",
         OneMember = "one member",
+        /// Straight after a copyin.
+        Copyout = "copyout",
         Delete = "delete",
         /// A lookup of the root in the table.
         Deviceptr = "deviceptr",

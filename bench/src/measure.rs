@@ -74,6 +74,12 @@ impl<S: Shape> Subject<'_, S> {
             copyins.push(copyin);
             deletes.push(delete);
         }
+        let mut copyouts = Vec::new();
+        while wants_more(&copyouts, self.runs) {
+            let (shape, copyout) = timed(|| Ok(mapped.copyout()?))?;
+            mapped = device.copyin(shape)?;
+            copyouts.push(copyout);
+        }
         self.verify(&mut mapped)?;
 
         // The host moves on alone, so that an update which sent nothing would show.
@@ -84,9 +90,10 @@ impl<S: Shape> Subject<'_, S> {
 
         let (member, root) = (Parts::only([S::MEMBER]), HostAddress::of(&*mapped));
         let look_up = |_| device.call().deviceptr(black_box(root))?.map(drop).ok_or("the root is absent".into());
-        let times = Times::from([
+        let mut times = Times::from([
             (Operation::FirstCopyin, first_copyin),
             (Operation::Copyin, median(copyins)),
+            (Operation::Copyout, median(copyouts)),
             (Operation::Delete, median(deletes)),
             (Operation::UpdateDevice, update_device),
             (Operation::UpdateSelf, repeated(self.runs, || Ok(mapped.update_self()?))?),
@@ -94,6 +101,13 @@ impl<S: Shape> Subject<'_, S> {
             (Operation::OneMember, repeated(101, || Ok(mapped.update_device_parts(&member)?))?),
             (Operation::Deviceptr, repeated(5, || (0..LOOKUPS).try_for_each(look_up))? / f64::from(LOOKUPS)),
         ]);
+        let mut moves = Vec::new();
+        while wants_more(&moves, self.runs) {
+            mapped.move_one();
+            moves.push(timed(|| Ok(mapped.update_device_parts(&Parts::links().discard())?))?.1);
+        }
+        times.insert(Operation::Moved, median(moves));
+        self.verify(&mut mapped)?;
         let counts = Counts {
             blocks: first.blocks,
             bytes: self.extent.bytes,

@@ -7,7 +7,7 @@ use deepmap::{
     mirror::{Pointer, Slice},
 };
 
-use super::{Name, Recipe, Shape, add_one, field, values};
+use super::{Name, Recipe, Shape, add_one, field, move_array, values};
 use crate::peers::{Carrier, Mode};
 
 pub fn carry_rows<T: Mirror, const MODE: Mode>(
@@ -43,6 +43,10 @@ macro_rules! rows {
 
             fn step(&mut self) {
                 self.rows.iter_mut().for_each(|row| add_one(row));
+            }
+
+            fn move_one(&mut self) {
+                move_array(&mut self.rows[3]);
             }
 
             unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut Self::Repr) {
@@ -116,6 +120,10 @@ impl Shape for Nodes {
 
     fn step(&mut self) {
         self.nodes.iter_mut().flat_map(|node| node.arrays()).for_each(|array| add_one(array));
+    }
+
+    fn move_one(&mut self) {
+        move_array(&mut self.nodes[3].state);
     }
 
     unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut NodesMirror) {

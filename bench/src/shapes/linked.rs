@@ -68,6 +68,14 @@ impl Shape for List {
         }
     }
 
+    fn move_one(&mut self) {
+        let mut link = &mut self.head;
+        while link.as_ref().is_some_and(|item| item.next.is_some()) {
+            link = &mut link.as_mut().expect("it was there").next;
+        }
+        *link = link.as_ref().map(|last| Box::new(Item { values: last.values, next: None }));
+    }
+
     unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut ListMirror) {
         let (mut slot, mut next) = (field!(root, ListMirror, head), self.head.as_deref_mut());
         // SAFETY: every slot lies in the root or in an item's room.
@@ -120,6 +128,13 @@ impl Shape for Tree {
     fn step(&mut self) {
         add_one(&mut self.values);
         [&mut self.left, &mut self.right].into_iter().flatten().for_each(|child| child.step());
+    }
+
+    fn move_one(&mut self) {
+        match &mut self.right {
+            Some(right) if right.right.is_some() => right.move_one(),
+            last => *last = last.as_ref().map(|leaf| Box::new(Self { values: leaf.values, left: None, right: None })),
+        }
     }
 
     unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut TreeMirror) {
@@ -176,6 +191,11 @@ impl Shape for Sharing {
         for Cell { values, material } in &mut self.cells {
             values.iter_mut().zip(&material.table).for_each(|(value, term)| *value += term);
         }
+    }
+
+    fn move_one(&mut self) {
+        let material = &mut self.cells[3].material;
+        *material = Arc::new(Material { table: material.table.clone() });
     }
 
     unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut SharingMirror) {

@@ -74,6 +74,10 @@ fn values(random: &mut Rng, count: usize) -> Vec<f64> {
     (0..count).map(|_| random.f64()).collect()
 }
 
+fn move_array<T: Clone>(array: &mut Vec<T>) {
+    *array = array.clone();
+}
+
 fn add_one(values: &mut [f64]) {
     values.iter_mut().for_each(|value| *value += 1.0);
 }
@@ -89,6 +93,9 @@ pub trait Shape: Mirror + PartialEq {
 
     /// Changes every value that comes back.
     fn step(&mut self);
+
+    /// Gives one array or node another address, and changes no value.
+    fn move_one(&mut self);
 
     /// The hand-written traversal, which gives the device the same layout as deepmap does.
     ///

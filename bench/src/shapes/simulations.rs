@@ -7,7 +7,7 @@ use deepmap::{
     mirror::{Bool, Optional, Pointer, Slice},
 };
 
-use super::{Name, Recipe, Shape, add_one, arrays::carry_rows, field, values};
+use super::{Name, Recipe, Shape, add_one, arrays::carry_rows, field, move_array, values};
 use crate::{
     euler::{GasTable, GasTableMirror, State},
     mesh::{CellMirror, Mesh, MeshMirror, Node, NodeMirror},
@@ -51,6 +51,10 @@ impl Shape for Solver {
             state[2] += cell.area;
             state[3] += cell.gas.gammas[1];
         }
+    }
+
+    fn move_one(&mut self) {
+        move_array(&mut self.mesh.cells[3].neighbours);
     }
 
     unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut SolverMirror) {
@@ -130,6 +134,10 @@ impl Shape for Hierarchy {
         }
     }
 
+    fn move_one(&mut self) {
+        move_array(&mut self.levels[1][0].fields[2]);
+    }
+
     unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut HierarchyMirror) {
         let levels = carrier.room::<Slice<PatchMirror>>(self.levels.len());
         // SAFETY: every slot lies in a room.
@@ -196,6 +204,10 @@ impl Shape for Bins {
             *number += 1;
             *is_active = !*is_active;
         }
+    }
+
+    fn move_one(&mut self) {
+        self.bins.iter_mut().filter(|bin| !bin.is_empty()).take(1).for_each(move_array);
     }
 
     unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut BinsMirror) {

@@ -181,6 +181,12 @@ impl Object {
         if self.element.row_element.is_some() { 0 } else { self.extra }
     }
 
+    /// Starts fetching its first element.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        crate::workers::prefetch_element(self.address, self.element.host_size);
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.address.is_null() || self.count == 0 || self.element.host_size == 0
     }

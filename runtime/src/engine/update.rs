@@ -7,7 +7,7 @@ use crate::{
     describe::{Intent, Locks, Object},
     error::{Failure, Outcome},
     place::Layout,
-    plan::{self, Change, Goal, Plan, Purpose},
+    plan::{self, Change, Comparison, Goal, Plan, Purpose},
     table::{BlockId, Selection, Status},
     walk::{Depth, Parts, Scope, Walk},
 };
@@ -25,26 +25,58 @@ impl Operation<'_> {
         let update = |this: &mut Self, walk: &mut Walk<'_>, scope: &Scope| {
             let state = &mut *this.state;
             plan::verify_approaches(walk, &state.table, scope)?;
-            match (plan::verify(walk, &state.table, scope, goal), purpose) {
-                // SAFETY: the walk has just reached all that is selected, and holds its cells.
-                (Ok(selection), _) => unsafe {
-                    this.upload(&selection, &walk.locks)?;
-                    this.listener().iter_mut().for_each(|listener| listener.uploaded(&selection, 0..0, &walk.locks));
-                    Ok(())
+            let selection = match purpose {
+                None => plan::verify(walk, &state.table, scope, goal)?,
+                Some(purpose) => match plan::compare(walk, &state.table, scope, goal) {
+                    Ok(comparison) if comparison.changes.is_empty() => comparison.selection,
+                    Ok(comparison) => return this.follow_changes(walk, scope, comparison, purpose).map(drop),
+                    Err(failure) if matches!(failure.kind(), ErrorKind::Unsent { .. }) => {
+                        return this.reconcile(walk, scope, purpose).map(drop);
+                    }
+                    Err(failure) => return Err(failure),
                 },
-                (Err(failure), Some(purpose)) if matches!(failure.kind(), ErrorKind::Unsent { .. }) => {
-                    this.reconcile(walk, scope, purpose).map(drop)
-                }
-                (Err(failure), _) => Err(failure),
+            };
+            // SAFETY: the walk has just reached all that is selected, and holds its cells.
+            unsafe {
+                this.upload(&selection, &walk.locks)?;
+                this.listener().iter_mut().for_each(|listener| listener.uploaded(&selection, 0..0, &walk.locks));
             }
+            Ok(())
         };
         // SAFETY: passed on to the caller.
         unsafe { self.walking(roots, parts, Intent::Read, update) }
     }
 
+    /// [`Self::reconcile`], with a survey of only what has changed if that is enough.
+    fn follow_changes(
+        &mut self,
+        walk: &mut Walk<'_>,
+        scope: &Scope,
+        comparison: Comparison,
+        purpose: Purpose,
+    ) -> Outcome<BlockId> {
+        let changes = Scope::of_changes(comparison.changes, scope.depth);
+        match Plan::new(walk, &changes, purpose, &mut self.state.table) {
+            Ok(plan) if !plan.leaves_orphans() => self.carry_out(walk, plan, purpose, comparison.selection),
+            // What is in the way may belong to the unchanged part of the graph, and merge with what is new.
+            _ => self.reconcile(walk, scope, purpose),
+        }
+    }
+
     /// Makes the device's graph match the host's, and returns the block of the scope's first start.
     pub(super) fn reconcile(&mut self, walk: &mut Walk<'_>, scope: &Scope, purpose: Purpose) -> Outcome<BlockId> {
         let plan = Plan::new(walk, scope, purpose, &mut self.state.table)?;
+        self.carry_out(walk, plan, purpose, Selection::default())
+    }
+
+    /// Applies a plan, and uploads what it needs together with the `unchanged` part of the graph.
+    fn carry_out(
+        &mut self,
+        walk: &mut Walk<'_>,
+        plan: Plan<'_>,
+        purpose: Purpose,
+        unchanged: Selection,
+    ) -> Outcome<BlockId> {
         match purpose {
             Purpose::Copyin if plan.finds_present_blocks() => {
                 // SAFETY: the survey has just reached them.
@@ -60,8 +92,8 @@ impl Operation<'_> {
         let change = plan.apply(&mut self.state.table, self.backend, self.workers)?;
         let bytes_before = self.state.mover.traffic.bytes_up;
         let sent = self.check_registration(&change).and_then(|()| self.place(&change)).and_then(|statuses| {
-            let selection = change.uploads(&self.state.table, statuses, self.workers);
-            // SAFETY: the survey has just reached all that is selected, and the walk holds its cells.
+            let selection = change.uploads(&self.state.table, statuses, unchanged, self.workers);
+            // SAFETY: the walk has just reached all that is selected, and holds its cells.
             unsafe { self.upload(&selection, &walk.locks) }?;
             if !change.new.is_empty() {
                 self.note_arrival().inspect_err(|_| self.state.watch.upload_failed(&self.state.table, &selection))?;

@@ -76,6 +76,11 @@ impl<'a> Plan<'a> {
         self.groups.groups.iter().any(|group| group.present_block().is_some())
     }
 
+    /// Whether a block loses its host memory although recorded links still lead to it.
+    pub(crate) fn leaves_orphans(&self) -> bool {
+        self.stale.ids().any(|id| !self.dead.contains(id))
+    }
+
     /// The surveyed objects that are on the device already, each with its block.
     pub(crate) fn present_objects(&self) -> impl Iterator<Item = (BlockId, Object)> {
         let present = self.groups.groups.iter().filter_map(|group| Some((group.present_block()?, group)));
@@ -265,11 +270,16 @@ impl Change<'_> {
         &self.leaving
     }
 
-    /// What must go up: new blocks, changed links and, in a full update, all data.
-    /// `statuses` is the union of the new blocks'.
-    pub(crate) fn uploads(&self, table: &Table, statuses: Status, workers: &Workers) -> Selection {
+    /// Adds what must go up to `selection`: new blocks, changed links and, in a full update, all data. `statuses` is the
+    /// union of the new blocks'.
+    pub(crate) fn uploads(
+        &self,
+        table: &Table,
+        statuses: Status,
+        mut selection: Selection,
+        workers: &Workers,
+    ) -> Selection {
         let Plan { survey, scope, purpose, revisions, .. } = &self.plan;
-        let mut selection = Selection::default();
         let are_all_sent = *purpose != Purpose::Create && !statuses.intersects(Status::UNSENT | Status::SHARED);
         if are_all_sent && !self.new.is_empty() {
             selection.add_run(table, self.new.clone());
@@ -313,7 +323,7 @@ impl Change<'_> {
     /// An update that starts inside a cycle can cut the very link that keeps its start on the device.
     pub(super) fn require_anchored_starts(&self, table: &mut Table, workers: &Workers) -> Outcome<()> {
         let lost: Vec<_> = self.removed.iter().filter_map(|&mark| table.target(mark)).collect();
-        if lost.is_empty() || self.plan.purpose.is_entry() {
+        if lost.is_empty() || self.plan.purpose.is_entry() || self.plan.scope.is_anchored {
             return Ok(());
         }
         let starts = self.homes[..self.plan.scope.starts.len()].iter().copied();

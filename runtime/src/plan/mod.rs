@@ -1,6 +1,6 @@
 //! Compares the host's graph with the table, and works out what must change and what must be copied.
 //!
-//! [`verify`] is the quick way: it follows the recorded links and stops at the first that differs. Otherwise a
+//! [`verify`] is the quick way: it follows the recorded links. Where they differ, and for an entry, a
 //! [`Survey`](crate::walk::Survey) records today's graph, [`group`] sorts its objects into blocks, [`revise`] finds the
 //! links that changed, and a [`Change`] applies all that to the table in a way that can be undone.
 
@@ -9,6 +9,7 @@
 mod admit;
 mod blend;
 mod change;
+mod difference;
 mod group;
 mod revise;
 mod share;
@@ -17,4 +18,4 @@ mod take;
 mod verify;
 
 pub(crate) use change::{Change, Plan, Purpose};
-pub(crate) use verify::{Goal, inside_a_mirror, verify, verify_approaches};
+pub(crate) use verify::{Comparison, Goal, compare, inside_a_mirror, verify, verify_approaches};

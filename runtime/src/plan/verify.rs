@@ -8,13 +8,14 @@ use std::{
     },
 };
 
+use super::difference::Compared;
 use crate::{
-    Change, ErrorKind,
+    ErrorKind,
     describe::{Findings, Flow, Kind, Mark, Object, Type},
     error::{Failure, Outcome},
     intervals,
-    table::{BlockId, BlockSet, Known, Presence, Selection, Status, Table},
-    walk::{Arrival, Depth, Pass, Scope, Step, Visitor, Walk},
+    table::{BlockId, BlockSet, Known, Selection, Status, Table},
+    walk::{Arrival, Depth, Pass, Portion, Scope, Step, Visitor, Walk},
 };
 
 /// Elements described at a time, so that their findings stay in the first-level cache.
@@ -37,9 +38,46 @@ pub(crate) enum Goal<'a> {
     Copyout(&'a BlockSet),
 }
 
+/// What a pass does about a link that differs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Differences {
+    Fail,
+    /// It notes the element, and goes on through the links that are as they were.
+    Collect,
+}
+
+/// How the host's graph compares with the recorded one.
+#[derive(Default)]
+pub(crate) struct Comparison {
+    /// What must be copied of all that unchanged links reach.
+    pub selection: Selection,
+    /// The elements among that whose links have changed.
+    pub changes: Vec<Portion>,
+}
+
 /// Checks all that `scope` reaches, parents before children, and returns what `goal` must copy.
 pub(crate) fn verify(walk: &mut Walk<'_>, table: &Table, scope: &Scope, goal: Goal<'_>) -> Outcome<Selection> {
-    let Some(root) = scope.whole_graph() else { return check_links(walk, table, scope, goal) };
+    follow_links(walk, table, scope, goal, Differences::Fail).map(|comparison| comparison.selection)
+}
+
+/// [`verify`], but if the scope is the whole graph of an entry, links that differ are listed and are no error.
+pub(crate) fn compare(walk: &mut Walk<'_>, table: &Table, scope: &Scope, goal: Goal<'_>) -> Outcome<Comparison> {
+    let root = scope.whole_graph().and_then(|root| table.block_at(root.address));
+    let is_entered = root.is_some_and(|id| table[id].status.contains(Status::ENTERED));
+    follow_links(walk, table, scope, goal, if is_entered { Differences::Collect } else { Differences::Fail })
+}
+
+/// Goes along the graph's route if it has one, and else link by link.
+fn follow_links(
+    walk: &mut Walk<'_>,
+    table: &Table,
+    scope: &Scope,
+    goal: Goal<'_>,
+    differences: Differences,
+) -> Outcome<Comparison> {
+    let check = |walk: &mut Walk<'_>| check_links(walk, table, scope, goal, differences);
+    let unchanged = |selection: &Selection| Comparison { selection: selection.clone(), changes: Vec::new() };
+    let Some(root) = scope.whole_graph() else { return check(walk) };
     let slot = match goal {
         Goal::Check => 0,
         Goal::Upload => 1,
@@ -51,29 +89,46 @@ pub(crate) fn verify(walk: &mut Walk<'_>, table: &Table, scope: &Scope, goal: Go
         let download = known.and_then(|known| {
             let selection =
                 known.selections[slot].as_ref().filter(|selection| known.lies_within(leaving, selection))?;
-            walk.retrace(&known.route).then(|| selection.clone())
+            walk.retrace(&known.route).then(|| unchanged(selection))
         });
-        return download.map_or_else(|| check_links(walk, table, scope, goal), Ok);
+        return download.map_or_else(|| check(walk), Ok);
     }
     known = known.filter(|known| walk.retrace(&known.route));
-    let selection = match known.as_ref().and_then(|known| known.selections[slot].clone()) {
-        Some(selection) => selection,
-        None => check_links(walk, table, scope, goal)?,
+    let comparison = match known.as_ref().and_then(|known| known.selections[slot].as_ref()) {
+        Some(selection) => unchanged(selection),
+        None => check(walk)?,
     };
+    if !comparison.changes.is_empty() {
+        return Ok(comparison);
+    }
     if known.is_none() && table.routes.is_back(root) {
         known = walk.route().map(|route| Known::new(*root, route, walk.tags().map(BlockId)));
     }
     if let Some(mut known) = known {
-        known.selections[slot].get_or_insert_with(|| selection.clone());
+        known.selections[slot].get_or_insert_with(|| comparison.selection.clone());
         table.routes.keep(known);
     }
-    Ok(selection)
+    Ok(comparison)
 }
 
-fn check_links(walk: &mut Walk<'_>, table: &Table, scope: &Scope, goal: Goal<'_>) -> Outcome<Selection> {
-    let mut pass = Verifying { table, scope, goal, origin: None, met: OnceLock::new(), meetings: AtomicUsize::new(0) };
+fn check_links(
+    walk: &mut Walk<'_>,
+    table: &Table,
+    scope: &Scope,
+    goal: Goal<'_>,
+    differences: Differences,
+) -> Outcome<Comparison> {
+    let mut pass = Verifying {
+        table,
+        scope,
+        goal,
+        differences,
+        origin: None,
+        met: OnceLock::new(),
+        meetings: AtomicUsize::new(0),
+    };
     let (mut homes, mut found) = (Vec::<BlockId>::with_capacity(scope.starts.len()), Default::default());
-    let (_, selection): &mut (Findings, Selection) = &mut found;
+    let (_, Comparison { selection, .. }): &mut (Findings, Comparison) = &mut found;
     for (position, start) in scope.starts.iter().enumerate() {
         let (object, range) = (&start.object, start.object.host_range());
         let is_near = |&id: &BlockId| intervals::intersection(&table[id].host_range(), &range) == range;
@@ -90,7 +145,7 @@ fn check_links(walk: &mut Walk<'_>, table: &Table, scope: &Scope, goal: Goal<'_>
         homes.push(id);
     }
     walk.run(&pass, &mut found, scope.steps(|position| homes[position].0))?;
-    found.1.finish(walk.workers);
+    found.1.selection.finish(walk.workers);
     Ok(found.1)
 }
 
@@ -117,6 +172,7 @@ struct Verifying<'a> {
     table: &'a Table,
     scope: &'a Scope,
     goal: Goal<'a>,
+    differences: Differences,
     /// The block of the first start, whose entry errors name.
     origin: Option<BlockId>,
     /// For each block that many links share, a bit for each flow with which all of it has been reached.
@@ -126,7 +182,7 @@ struct Verifying<'a> {
 }
 
 impl Pass for Verifying<'_> {
-    type Found = (Findings, Selection);
+    type Found = (Findings, Comparison);
 
     #[inline]
     fn visit(
@@ -136,7 +192,7 @@ impl Pass for Verifying<'_> {
         step: &Step,
         elements: Range<usize>,
     ) -> Outcome<()> {
-        let ((findings, selection), object) = (part, &step.object);
+        let ((findings, Comparison { selection, changes }), object) = (part, &step.object);
         let block = &self.table[BlockId(step.tag)];
         let base = if object.address == block.host { 0 } else { block.offset_of(object).unwrap_or_default() };
         // Another type's description may know links that this one does not.
@@ -146,9 +202,16 @@ impl Pass for Verifying<'_> {
         let size = object.element.device_size;
         let recorded = self.table.marks_in(block, &(base + elements.start * size..base + elements.end * size));
         let mut recorded = recorded.iter().copied().filter(|mark| mark.kind().is_structural()).peekable();
-        let check_gone = |mark: Mark| match is_complete && is_wanted(mark.offset() - base) {
-            true => Err(self.unsent(object, mark.offset() - base, Some(mark), None)),
-            false => Ok(()),
+        let (compared, mut changed) =
+            (Compared { table: self.table, block, object, base, origin: self.origin }, Vec::new());
+        let check_gone = |mark: Mark, changed: &mut Vec<usize>| {
+            let offset = mark.offset() - base;
+            match self.differences {
+                _ if !(is_complete && is_wanted(offset)) => {}
+                Differences::Fail => return Err(compared.unsent(offset, Some(mark), None)),
+                Differences::Collect => changed.push(offset / size),
+            }
+            Ok(())
         };
         for start in elements.clone().step_by(ELEMENTS_AT_A_TIME) {
             findings.clear();
@@ -156,7 +219,7 @@ impl Pass for Verifying<'_> {
             for &shown in findings.marks.iter().filter(|mark| mark.kind().is_structural()) {
                 let (offset, shown) = (shown.offset(), shown.shifted(base));
                 while let Some(gone) = recorded.next_if(|mark| mark.offset() < shown.offset()) {
-                    check_gone(gone)?;
+                    check_gone(gone, &mut changed)?;
                 }
                 let then = recorded.next_if(|mark| mark.offset() == shown.offset());
                 if !is_wanted(offset) {
@@ -164,18 +227,25 @@ impl Pass for Verifying<'_> {
                 }
                 let target = findings.target(shown);
                 let Some(then) = then.filter(|&then| self.table.agrees(then, shown, target, findings)) else {
-                    return Err(self.explain(object, base, shown, then, recorded, findings));
+                    if self.differences == Differences::Fail {
+                        return Err(compared.explain(shown, then, recorded, findings));
+                    }
+                    changed.push(offset / size);
+                    continue;
                 };
                 if let (Some(target), true) = (target, self.scope.depth != Depth::Shallow) {
                     self.follow(selection, visitor, then, *target);
                 }
             }
         }
-        recorded.try_for_each(check_gone)
+        recorded.try_for_each(|gone| check_gone(gone, &mut changed))?;
+        changed.dedup();
+        changed.into_iter().try_for_each(|index| compared.add_change(index, visitor, findings, changes))
     }
 
     fn absorb(&self, (_, whole): &mut Self::Found, (_, part): &mut Self::Found) {
-        whole.append(part);
+        whole.selection.append(&mut part.selection);
+        whole.changes.append(&mut part.changes);
     }
 }
 
@@ -239,46 +309,5 @@ impl Verifying<'_> {
             Goal::Upload => selection.add_for_upload(self.table, id, offset, object, self.scope.windows(object, start)),
             _ => selection.add_for_download(self.table, id, offset, object, self.scope.windows(object, start)),
         }
-    }
-
-    /// The error for a mark that differs. A length differs because its link does, so prefer a link in the same element.
-    #[cold]
-    fn explain(
-        &self,
-        object: &Object,
-        base: usize,
-        shown: Mark,
-        then: Option<Mark>,
-        later: impl Iterator<Item = Mark>,
-        findings: &Findings,
-    ) -> Failure {
-        let size = object.element.device_size;
-        let element_end = base + ((shown.offset() - base) / size + 1) * size;
-        let changed_link = later.take_while(|mark| mark.offset() < element_end).find_map(|then| {
-            let now =
-                findings.marks.iter().map(|mark| mark.shifted(base)).find(|mark| mark.offset() == then.offset())?;
-            (then.kind() != Kind::Shape && !self.table.agrees(then, now, findings.target(now), findings))
-                .then_some((now, Some(then)))
-        });
-        let (shown, then) = changed_link.filter(|_| shown.kind() == Kind::Shape).unwrap_or((shown, then));
-        let target = findings.target(shown);
-        self.unsent(object, shown.offset() - base, then, target)
-    }
-
-    #[cold]
-    fn unsent(&self, object: &Object, offset: usize, then: Option<Mark>, now: Option<&Object>) -> Failure {
-        let then = then.and_then(|mark| self.table.reach(mark));
-        let bytes = |object: &Object| object.count * object.element.host_size;
-        let is_swap = now.zip(then).is_some_and(|(now, (old, _))| {
-            matches!(self.table.presence(&now.host_range()), Presence::Inside(id)
-                if id != old && self.table[id].host_range() == now.host_range())
-        });
-        let change = match (then, now) {
-            (None, None) => Change::Reshaped,
-            _ if is_swap => Change::Swapped,
-            _ => Change::Reallocated { then: then.map_or(0, |(_, then)| bytes(&then)), now: now.map_or(0, bytes) },
-        };
-        let mapped_by = self.origin.and_then(|id| self.table.origin_of(id));
-        Failure::at(*object, offset, ErrorKind::Unsent { change, mapped_by })
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn for_each<E>(
             workers::read_ahead(block);
             // Small blocks lie all over the heap, but their addresses are known well ahead.
             if let Some(ahead) = blocks.get(position + workers::PREFETCH_DISTANCE).filter(|ahead| has_data(ahead)) {
-                workers::prefetch(ahead.host);
+                ahead.object().prefetch();
             }
             let bytes = block.device_bytes();
             if block.device >= start && block.device + bytes <= whole_until {

@@ -272,7 +272,7 @@ impl<'a> Walk<'a> {
 #[inline]
 fn step_at(steps: &[Step], index: usize) -> Step {
     if let Some(ahead) = steps.get(index + workers::PREFETCH_DISTANCE) {
-        workers::prefetch(ahead.object.address);
+        ahead.object.prefetch();
     }
     steps[index]
 }

@@ -78,13 +78,12 @@ impl Route {
         self.stretches.extend(stretch.map(|stretch| (level..level + 1, stretch)));
     }
 
-    /// The stop at `position`. Objects lie all over the heap, so this also starts fetching a later one.
+    /// Starts fetching a stop well after `position`, whose own element is most likely of the same type.
     #[inline(always)]
-    fn stop(&self, position: usize) -> Stop {
+    fn look_ahead(&self, position: usize, element: &Type) {
         if let Some(ahead) = self.stops.get(position + workers::PREFETCH_DISTANCE) {
-            workers::prefetch(ahead.address);
+            workers::prefetch_element(ahead.address, element.host_size);
         }
-        self.stops[position]
     }
 
     /// The stops of some levels.
@@ -104,8 +103,9 @@ impl Route {
     ) -> Option<u64> {
         let mut sum = 0u64;
         for position in items {
-            let Stop { address, array } = self.stop(position);
+            let Stop { address, array } = self.stops[position];
             let (count, element) = self.arrays[array as usize];
+            self.look_ahead(position, element);
             // SAFETY: passed on to the caller.
             sum = sum.wrapping_add(unsafe { members.sign(address, element, elements(count)) });
         }
@@ -201,7 +201,13 @@ impl Walk<'_> {
                     Some(Stretch::Wide(tasks)) => together(tasks).is_some_and(approves),
                     Some(Stretch::Chain) => {
                         let (_, element) = route.arrays[route.stops[stops.start].array as usize];
-                        members.sign_each(stops.map(|position| route.stop(position).address), element, &mut approves)
+                        members.sign_each(
+                            stops
+                                .inspect(|&position| route.look_ahead(position, element))
+                                .map(|position| route.stops[position].address),
+                            element,
+                            &mut approves,
+                        )
                     }
                 }
             };

@@ -21,6 +21,20 @@ impl From<Object> for Portion {
     }
 }
 
+impl Portion {
+    pub(crate) fn within(object: Object, window: Range<usize>) -> Self {
+        Self { window: Some(window), ..object.into() }
+    }
+
+    /// Whether it is all of some elements, and `next` are the same array's next ones.
+    pub(crate) fn is_followed_by(&self, next: &Object) -> bool {
+        let after = self.object.slice(self.object.count..self.object.count + next.count);
+        self.window.is_none()
+            && after.is(next.address, next.count, next.element)
+            && (after.flow, after.extra) == (next.flow, next.extra)
+    }
+}
+
 /// Where a walk starts, and what it leaves out.
 #[derive(Debug, Default)]
 pub(crate) struct Scope {
@@ -33,11 +47,18 @@ pub(crate) struct Scope {
     /// For each of those, the highest address that it or an earlier one ends at.
     reaches: Vec<HostAddress>,
     is_whole: bool,
+    /// An entry reaches every start through links that are not about to change.
+    pub is_anchored: bool,
 }
 
 impl Scope {
     pub(crate) fn new(starts: Vec<Portion>, depth: Depth) -> Self {
         Self { starts, depth, ..Self::default() }
+    }
+
+    /// The changed elements of an entry's graph.
+    pub(crate) fn of_changes(starts: Vec<Portion>, depth: Depth) -> Self {
+        Self { is_anchored: true, ..Self::new(starts, depth) }
     }
 
     /// The `parts` of each of the `roots`.

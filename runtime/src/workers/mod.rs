@@ -153,6 +153,17 @@ pub(crate) fn prefetch(address: crate::HostAddress) {
     let _ = address;
 }
 
+/// [`prefetch`] for the first few lines of an element that is about to be read whole.
+#[inline(always)]
+pub(crate) fn prefetch_element(address: crate::HostAddress, bytes: usize) {
+    prefetch(address);
+    if bytes > 64 {
+        [64, 128, 192]
+            .into_iter()
+            .for_each(|offset| prefetch(crate::HostAddress(address.0.wrapping_add(offset.min(bytes - 1)))));
+    }
+}
+
 /// Fetches from the next page of an array that is being gone through. Left alone, the processor stops at a page's end.
 #[inline]
 pub(crate) fn read_ahead<T>(item: &T) {

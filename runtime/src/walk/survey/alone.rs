@@ -134,7 +134,7 @@ impl<'a> Surveyor<'a> {
     ) -> Outcome<()> {
         for (position, &id) in ids.iter().enumerate() {
             if let Some(&ahead) = ids.get(position + workers::PREFETCH_DISTANCE) {
-                workers::prefetch(self.survey.blocks[ahead as usize].host);
+                self.survey.blocks[ahead as usize].object().prefetch();
             }
             workers::read_ahead(&self.survey.blocks[id as usize]);
             let object = self.survey.blocks[id as usize].surveyed_object();

@@ -343,10 +343,10 @@ impl Wave<'_> {
         let (ids, mut billed) = (&self.level[task.items.clone()], 0);
         // SAFETY: a level's blocks are from before the wave.
         let object_of = |id: u32| unsafe { self.lists.object(id) };
-        ids.iter().take(workers::PREFETCH_DISTANCE).for_each(|&id| workers::prefetch(object_of(id).address));
+        ids.iter().take(workers::PREFETCH_DISTANCE).for_each(|&id| object_of(id).prefetch());
         for (position, &id) in ids.iter().enumerate() {
             if let Some(&ahead) = ids.get(position + workers::PREFETCH_DISTANCE) {
-                workers::prefetch(object_of(ahead).address);
+                object_of(ahead).prefetch();
                 workers::prefetch(HostAddress::of(
                     self.lists.blocks.wrapping_add(ahead as usize + workers::PREFETCH_DISTANCE),
                 ));

@@ -104,6 +104,7 @@ impl<S: Shape> Subject<'_, S> {
         let mut moves = Vec::new();
         while wants_more(&moves, self.runs) {
             mapped.move_one();
+            self.expected.move_one();
             moves.push(timed(|| Ok(mapped.update_device_parts(&Parts::links().discard())?))?.1);
         }
         times.insert(Operation::Moved, median(moves));

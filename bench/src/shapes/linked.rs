@@ -194,8 +194,8 @@ impl Shape for Sharing {
     }
 
     fn move_one(&mut self) {
-        let material = &mut self.cells[3].material;
-        *material = Arc::new(Material { table: material.table.clone() });
+        let [first, second, ..] = &mut self.cells[..] else { return };
+        std::mem::swap(&mut first.material, &mut second.material);
     }
 
     unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut SharingMirror) {

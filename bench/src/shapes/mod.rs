@@ -94,7 +94,7 @@ pub trait Shape: Mirror + PartialEq {
     /// Changes every value that comes back.
     fn step(&mut self);
 
-    /// Gives one array or node another address, and changes no value.
+    /// Gives one array or node another address, or swaps two. The graph keeps its size.
     fn move_one(&mut self);
 
     /// The hand-written traversal, which gives the device the same layout as deepmap does.

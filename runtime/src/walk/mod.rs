@@ -162,7 +162,7 @@ impl<'a> Walk<'a> {
             {
                 // A wave at a time, so that the tasks' findings stay in the cache and their buffers are reused.
                 Some(tasks) => tasks
-                    .chunks(self.workers.count() * 16)
+                    .chunks(self.workers.count() * 8)
                     .try_for_each(|wave| self.run_together(pass, found, wave, &mut parts, &mut visited))?,
                 None => self.run_alone(pass, found, level.clone(), &mut visited)?,
             }

@@ -5,10 +5,10 @@ use std::ops::Range;
 use crate::workers::Workers;
 
 /// Elements in a task: enough to pay for handing it over, few enough that its findings stay in the cache.
-const TASK_ELEMENTS: usize = 512;
+const TASK_ELEMENTS: usize = 1024;
 
 /// A level with fewer elements is done before a thread has woken.
-const WIDE: usize = 8 * TASK_ELEMENTS;
+const WIDE: usize = 4 * TASK_ELEMENTS;
 
 /// Some whole objects, or some elements of a single one.
 #[derive(Clone)]

@@ -52,7 +52,7 @@ impl<State> Turn<'_, State> {
                 return None;
             }
             spins += 1;
-            if spins < 200 { std::hint::spin_loop() } else { std::thread::yield_now() }
+            if spins < 4000 { std::hint::spin_loop() } else { std::thread::yield_now() }
         }
         let result = step(&mut state.lock().unwrap_or_else(PoisonError::into_inner))?;
         current.store(self.position + 1, Ordering::Release);

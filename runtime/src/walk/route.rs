@@ -168,8 +168,8 @@ impl Walk<'_> {
         let surroundings = Surroundings { row_lengths, locks: Some(&mut self.locks), outline: None };
         let mut members = Members::new(&mut findings, surroundings).signing(route.key);
         let together = |tasks: &[Task]| {
-            // Signing is quick, so a thread takes several tasks at a time.
-            let shares = tasks.chunks((tasks.len() / (8 * self.workers.count())).clamp(2, 16));
+            // Signing is quick, so a thread takes several of a very wide level's tasks at a time.
+            let shares = tasks.chunks(tasks.len().div_ceil(32 * self.workers.count()));
             let sums = self.workers.map(shares.collect(), |share| {
                 let (mut findings, surroundings) =
                     (Findings::default(), Surroundings { row_lengths, locks: None, outline: None });

@@ -183,6 +183,11 @@ impl<T> Writer<'_, T> {
         self.start + self.written
     }
 
+    /// How many items the task must write in all.
+    pub(crate) fn room(&self) -> usize {
+        self.room.len()
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, item: T) {
         self.room[self.written].write(item);

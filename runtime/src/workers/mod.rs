@@ -138,7 +138,7 @@ impl Drop for Workers {
 }
 
 /// How many small objects ahead to fetch, to cover the latency of memory.
-pub(crate) const PREFETCH_DISTANCE: usize = 48;
+pub(crate) const PREFETCH_DISTANCE: usize = 32;
 
 /// Asks the CPU to fetch the cache line at `address`, which need not be valid. It goes to the second-level cache, which
 /// can wait for many more lines at once than the first.
@@ -156,11 +156,10 @@ pub(crate) fn prefetch(address: crate::HostAddress) {
 /// [`prefetch`] for the first few lines of an element that is about to be read whole.
 #[inline(always)]
 pub(crate) fn prefetch_element(address: crate::HostAddress, bytes: usize) {
-    prefetch(address);
+    let fetch = |offset: usize| prefetch(crate::HostAddress(address.0.wrapping_add(offset.min(bytes.wrapping_sub(1)))));
+    [0, 63].into_iter().for_each(fetch);
     if bytes > 64 {
-        [64, 128, 192]
-            .into_iter()
-            .for_each(|offset| prefetch(crate::HostAddress(address.0.wrapping_add(offset.min(bytes - 1)))));
+        [127, 191].into_iter().for_each(fetch);
     }
 }
 

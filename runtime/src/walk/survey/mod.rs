@@ -7,10 +7,11 @@
 mod alone;
 mod record;
 mod together;
+mod waves;
 
 use std::ops::Range;
 
-use super::{Arrival, Scope, Step, Walk};
+use super::{Arrival, STEP_BYTES, Scope, Step, Walk};
 use crate::{
     block::{Block, BlockId, Elements, Status},
     describe::{Findings, Kind, Mark, Object},
@@ -52,6 +53,8 @@ pub(crate) struct Survey {
     pub variants: Vec<Variant>,
     /// A link points past the start of its target.
     pub is_displaced: bool,
+    /// Links to described objects. An update may take a step for each, and must not fail for want of that memory.
+    steps: usize,
 }
 
 impl Survey {
@@ -71,7 +74,8 @@ impl Survey {
     }
 
     fn bytes(&self) -> usize {
-        self.lengths().bytes() + size_of_val(&self.findings.views[..]) + size_of_val(&self.variants[..])
+        let rare = size_of_val(&self.findings.views[..]) + size_of_val(&self.variants[..]);
+        self.lengths().bytes() + rare + self.steps * STEP_BYTES
     }
 
     #[inline]

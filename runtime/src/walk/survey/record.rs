@@ -102,7 +102,7 @@ impl Recorder {
         (terms, surroundings): (&Terms<'_>, Surroundings<'_>),
         earlier: &mut impl Earlier,
     ) -> Outcome<()> {
-        let Survey { blocks, findings, elements: parts, variants, is_displaced } = survey;
+        let Survey { blocks, findings, elements: parts, variants, is_displaced, steps } = survey;
         let first_mark = findings.marks.len();
         findings.objects.clear();
         // SAFETY: passed on to the caller.
@@ -116,6 +116,7 @@ impl Recorder {
         }
         for mark in findings.marks[first_mark..].iter_mut().filter(|mark| mark.kind() == Kind::Link) {
             let target = &findings.objects[mark.payload as usize];
+            *steps += usize::from(target.element.is_walked());
             // Nothing else leads to what the root alone owns.
             if !target.flow.contains(Flow::SOLE) {
                 if let Some(known) = within_an_array(&terms.arrays, *mark, target, parts, blocks, earlier) {

@@ -1,4 +1,4 @@
-//! Surveys a wide level with all the workers.
+//! Runs a wave of a wide level's tasks on all the workers.
 //!
 //! Each task fills lists of its own, which stay in its core's cache. It then waits for its turn to learn where they go,
 //! and copies them there while the next has its turn. So blocks come out in the same order as on one thread.
@@ -14,6 +14,7 @@ use super::{
     Lengths, Shift, Survey, Variant,
     alone::{CHECK_EVERY, Surveyor},
     record::{self, Earlier, Frontier, Hold, Recorder, Terms},
+    waves::Growth,
 };
 use crate::{
     HostAddress,
@@ -29,60 +30,9 @@ use crate::{
     workers::{self, Turns},
 };
 
-/// A wave's tasks are expected to add at most this much, judging by those before.
-const WAVE_BYTES: usize = 64 << 20;
-
-/// What some tasks have added, or want to.
-#[derive(Clone, Copy, Default)]
-struct Growth {
-    lengths: Lengths,
-    visited: usize,
-}
-
-impl Growth {
-    fn with(self, other: Self, combine: impl Fn(usize, usize) -> usize) -> Self {
-        let (own, others) = (self.lengths, other.lengths);
-        let lengths = Lengths {
-            blocks: combine(own.blocks, others.blocks),
-            marks: combine(own.marks, others.marks),
-            elements: combine(own.elements, others.elements),
-        };
-        Self { lengths, visited: combine(self.visited, other.visited) }
-    }
-
-    fn fits(self, room: Self) -> bool {
-        let excess = self.with(room, usize::saturating_sub);
-        excess.lengths.bytes() == 0 && excess.visited == 0
-    }
-}
-
 impl Surveyor<'_> {
-    pub(super) fn visit_together(&mut self, walk: &mut Walk<'_>, level: &[u32], tasks: &[Task]) -> Outcome<()> {
-        // The first task runs alone. It shows how much room the others need, and meets the targets that they all share.
-        let (first, mut tasks) = tasks.split_first().expect("a level that is shared out has tasks");
-        let mut before = self.size();
-        self.visit_alone(walk, &level[first.items.clone()], |count| first.elements(count))?;
-        let (mut done, mut refused) = (1, Growth::default());
-        self.lanes.resize_with(walk.workers.count(), Lane::new);
-        while !tasks.is_empty() {
-            let each = self.size().with(before, |now, then| (now - then).div_ceil(done.max(1)));
-            // Shared targets make the first tasks a poor guide to the rest.
-            let most = if self.visited.len() == 0 { usize::MAX } else { done * 16 };
-            let most = most.min(WAVE_BYTES / (each.lengths.bytes() + 1)).max(walk.workers.count() * 2);
-            let wave = &tasks[..tasks.len().min(most)];
-            let likely = each.with(refused, |each, refused| each * (wave.len() + 1) + refused);
-            // A task's findings lie in its lane as well.
-            let allow = |growth: Growth| walk.budget.allow(self.bytes() + 2 * growth.lengths.bytes());
-            let is_modest = likely.lengths.bytes() <= 2 * WAVE_BYTES && allow(likely).is_ok();
-            let room = if is_modest { likely } else { allow(refused).map(|()| refused)? };
-            self.prepare(room.lengths, walk);
-            self.visited.reserve(room.visited, walk.workers);
-
-            before = self.size();
-            (done, refused) = self.run_wave(walk, level, wave)?;
-            tasks = &tasks[done..];
-            self.within_limits(walk)?;
-        }
+    /// Adds the links that the lanes have counted to their targets.
+    pub(super) fn count_links(&mut self, walk: &Walk<'_>) {
         let counted = walk.workers.map(self.lanes.iter_mut().filter(|lane| !lane.links.is_empty()).collect(), |lane| {
             let mut links = Vec::from_iter(lane.links.drain());
             links.sort_unstable_by_key(|((id, _), _)| *id);
@@ -91,17 +41,12 @@ impl Surveyor<'_> {
         for ((id, hold), links) in counted.into_iter().flatten() {
             record::count_links(&mut self.survey.blocks[id as usize], links, hold);
         }
-        Ok(())
-    }
-
-    fn size(&self) -> Growth {
-        Growth { lengths: self.survey.lengths(), visited: self.visited.len() }
     }
 
     /// Returns how many of the tasks are done, and what the next one found no room for.
-    fn run_wave(&mut self, walk: &Walk<'_>, level: &[u32], tasks: &[Task]) -> Outcome<(usize, Growth)> {
+    pub(super) fn run_wave(&mut self, walk: &Walk<'_>, level: &[u32], tasks: &[Task]) -> Outcome<(usize, Growth)> {
         let (size, spent) = (self.size(), AtomicUsize::new(self.bytes()));
-        let Survey { blocks, findings, elements, variants, is_displaced } = &mut *self.survey;
+        let Survey { blocks, findings, elements, variants, is_displaced, steps } = &mut *self.survey;
         let lengths =
             Lengths { blocks: blocks.capacity(), marks: findings.marks.capacity(), elements: elements.capacity() };
         let wave = Wave {
@@ -118,6 +63,7 @@ impl Surveyor<'_> {
                 constants: &mut findings.constants,
                 variants,
                 is_displaced,
+                steps,
             }),
             level,
             terms: &self.terms,
@@ -191,6 +137,7 @@ struct Ledger<'a> {
     constants: &'a mut Vec<u64>,
     variants: &'a mut Vec<Variant>,
     is_displaced: &'a mut bool,
+    steps: &'a mut usize,
 }
 
 impl Ledger<'_> {
@@ -215,6 +162,7 @@ impl Ledger<'_> {
         self.constants.append(&mut own.findings.constants);
         self.variants.append(&mut own.variants);
         *self.is_displaced |= own.is_displaced;
+        *self.steps += own.steps;
         Some((at, shift))
     }
 }
@@ -301,7 +249,7 @@ struct Own {
 }
 
 impl Lane {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         let own = Own { survey: Survey::default(), recorder: Recorder::new(), ends: Vec::new() };
         Self { own, latest_links: Vec::new(), links: FxHashMap::default() }
     }
@@ -309,7 +257,8 @@ impl Lane {
 
 impl Own {
     fn clear(&mut self) {
-        let Survey { blocks, findings, elements, variants, .. } = &mut self.survey;
+        let Survey { blocks, findings, elements, variants, steps, .. } = &mut self.survey;
+        *steps = 0;
         blocks.clear();
         findings.clear();
         elements.clear();

@@ -3,8 +3,8 @@
 use std::ptr;
 
 use deepmap::{
-    DeviceAddress, ErrorKind, HostAddress, Parts, Result, Root,
-    describe::{Members, Type},
+    DeviceAddress, ErrorKind, HostAddress, Mirror, Parts, Result, Root,
+    describe::{Link, Members, Type},
 };
 
 use crate::harness::{Buffer, Described, Fields, described, device, flat, ramp};
@@ -105,4 +105,38 @@ fn a_view_one_past_the_end_that_names_no_owner_is_refused() -> Result<()> {
         assert_eq!((error.path(), device.statistics().blocks), (Some("Node.cursor"), 1));
     }
     Ok(())
+}
+
+const LONG: usize = 2000;
+
+/// Points at the last element of an array, as a Fortran pointer with a negative stride does.
+#[repr(C)]
+struct Backwards {
+    last: *mut f64,
+    forwards: *mut Buffer,
+}
+
+impl Described for Backwards {
+    fn members(&self, members: &mut Members<'_>) {
+        static BUFFER: Type = described::<Buffer>("Buffer");
+        let array = Link::pointer(HostAddress::of(self.last.wrapping_sub(LONG - 1)), LONG, f64::device_type());
+        members.link(0, Link { displacement: (LONG - 1) * size_of::<f64>(), ..array });
+        members.pointer("forwards", &self.forwards, 1, &BUFFER);
+    }
+}
+
+#[test]
+fn links_to_both_ends_of_a_long_array_each_keep_their_own() -> Result<()> {
+    static BACKWARDS: Type = described::<Backwards>("Backwards");
+    let (device, mut values) = (device(), ramp(LONG));
+    let mut forwards = Buffer::over(&mut values);
+    let mut backwards = Backwards { last: forwards.data.wrapping_add(LONG - 1), forwards: &raw mut forwards };
+    let root = Root::new(HostAddress::of(&raw mut backwards), 1, &BACKWARDS);
+    // SAFETY: the data outlives the calls that use it, and only this thread touches it.
+    unsafe {
+        device.call().copyin(root)?;
+        let ends = [&forwards.data, &backwards.last].map(|end| device.read::<f64>(device.pointer_in(end), 1)[0]);
+        assert_eq!(ends, [0.0, values[LONG - 1]]);
+        device.call().copyout(root)
+    }
 }

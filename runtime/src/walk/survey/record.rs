@@ -173,7 +173,8 @@ impl Recorder {
             self.next.has_arrays |= object.count > 1;
             self.next.ids.push(id);
         }
-        if object.count >= LONG_ARRAY && object.element.row_element.is_none() {
+        // A link to all of the array shares its block, and would share a displacement too.
+        if object.count >= LONG_ARRAY && object.element.row_element.is_none() && object.extra == 0 {
             self.next.long_arrays.push(id);
         }
         id

@@ -96,6 +96,8 @@ impl Operation<'_> {
 
     /// Attaches the links that this call has made between registered blocks. The runtime writes each of them again,
     /// with the value that it has anyway, and on no stream of ours.
+    ///
+    /// They count as attached already, so a wait that fails is followed by another. Only a lost device fails both.
     pub(super) fn attach_registered(&mut self) -> Outcome<()> {
         let Some(registry) = &mut self.state.registry else { return Ok(()) };
         let locations = registry.take_unattached(&self.state.table);
@@ -103,12 +105,12 @@ impl Operation<'_> {
             return Ok(());
         }
         if let Order::Queued(stream) = self.order {
-            self.backend.wait_for_stream(stream)?;
+            self.backend.wait_for_stream(stream).or_else(|_| self.backend.wait_for_all())?;
         }
         // GCC asks the driver about the address, which belongs to our context.
         let mut attach = || locations.iter().for_each(|&location| registry.runtime.attach(location));
         self.backend.in_context(Binding::Always, &mut attach)?;
-        Ok(self.backend.wait_for_all()?)
+        Ok(self.backend.wait_for_all().or_else(|_| self.backend.wait_for_all())?)
     }
 }
 

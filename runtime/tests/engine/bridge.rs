@@ -1,70 +1,17 @@
 //! What a directive runtime is told, and when it is refused. tests/directives has the tests against GCC's own.
 
-use std::{
-    collections::BTreeMap,
-    ops::Range,
-    sync::{Arc, Mutex},
-};
+use std::sync::Arc;
 
-use deepmap::{
-    Config, Device, DeviceAddress, DeviceChoice, DirectiveRuntime, HostAddress, Loops, Parts, Result, backend::Emulated,
-};
+use deepmap::{Config, Device, DeviceChoice, HostAddress, Loops, Parts, Result, backend::Emulated};
 
-use crate::harness::{Buffer, flat};
-
-/// Keeps what is registered, and like GCC's runtime does not survive a mistake.
-struct Ledger {
-    loops: Loops,
-    registered: Mutex<BTreeMap<HostAddress, (HostAddress, DeviceAddress)>>,
-    attached: Mutex<Vec<HostAddress>>,
-}
-
-impl DirectiveRuntime for Ledger {
-    fn name(&self) -> &str {
-        "OpenACC"
-    }
-
-    fn device_count(&self) -> Option<usize> {
-        Some(1)
-    }
-
-    fn device(&self) -> Option<usize> {
-        Some(0)
-    }
-
-    fn start(&self, _: usize) {}
-
-    fn probe(&self) -> Loops {
-        self.loops
-    }
-
-    fn wait(&self) {}
-
-    fn is_present(&self, address: HostAddress) -> bool {
-        self.registered.lock().unwrap().range(..=address).next_back().is_some_and(|(_, &(end, _))| address < end)
-    }
-
-    fn register(&self, host: Range<HostAddress>, device: DeviceAddress) -> bool {
-        assert!(!self.is_present(host.start));
-        self.registered.lock().unwrap().insert(host.start, (host.end, device)).is_none()
-    }
-
-    fn unregister(&self, host: HostAddress) {
-        self.registered.lock().unwrap().remove(&host).unwrap();
-    }
-
-    fn attach(&self, location: HostAddress) {
-        assert!(self.is_present(location));
-        self.attached.lock().unwrap().push(location);
-    }
-}
+use crate::harness::{Buffer, Ledger, flat};
 
 fn join(emulated: Emulated, choice: DeviceChoice, loops: Loops) -> (Device, Arc<Ledger>, Result<()>) {
     let mut config = Config::default();
     config.device = choice;
     let device = Device::on_emulated(emulated, &config).unwrap();
-    let ledger = Arc::new(Ledger { loops, registered: Mutex::default(), attached: Mutex::default() });
-    let joined = device.call().use_runtime(&(ledger.clone() as Arc<dyn DirectiveRuntime>));
+    let ledger = Ledger::new(loops);
+    let joined = ledger.join(&device);
     (device, ledger, joined)
 }
 

@@ -1,12 +1,12 @@
 //! Rule 10 when any one call to the back end fails, for the operations that the model's sequences do not have.
 
 use deepmap::{
-    Checking, Clause, Config, Device, Error, ErrorKind, HostAddress, ManagedVec, Parts, Pinned, Queue, Result,
-    Tolerance,
+    Call, Checking, Clause, Config, Device, Error, ErrorKind, HostAddress, Loops, ManagedVec, Parts, Pinned, Queue,
+    Result, Tolerance,
     backend::{Emulated, Memory, Route, Side},
 };
 
-use crate::harness::{Buffer, Series, flat, ramp};
+use crate::harness::{Buffer, Ledger, Series, flat, ramp};
 
 /// A device on which one call to the back end will fail.
 struct Trial(Device);
@@ -215,6 +215,58 @@ fn a_region_drops_its_count_whatever_fails() {
             let has_come_back = trial.once(outer.end()) && clause == Clause::Copy;
             assert!(!trial.0.call().is_present(root).unwrap() && buffer.data == values.as_mut_ptr());
             assert!(values.iter().zip(ramp(200)).all(|(&now, sent)| now == sent || (now == 0.0 && !has_come_back)));
+        });
+    }
+}
+
+/// After every call, whether it fails or not, the runtime knows the blocks that are present. Each link between two of
+/// them has one attachment, or a `present` clause would leave the host's pointer on the device.
+#[test]
+fn a_directive_runtime_is_kept_in_step_through_every_fault() {
+    for is_queued in [false, true] {
+        fail_each_call(|trial| {
+            let ledger = Ledger::new(Loops::OnEmulator);
+            if let Err(error) = ledger.join(&trial.0) {
+                // A refusal is final.
+                return assert!(error.to_string().contains("injected"), "{error}");
+            }
+            let (queue, mut arrays) = (trial.retried(Queue::new), [ramp(4), ramp(200), ramp(9), ramp(5)]);
+            let [first, second, grown, loose] = arrays.each_mut().map(|array| Buffer::over(array));
+            let (mut buffers, mut pointer) = ([first, second], [loose.data]);
+            let (root, holder, target) = (Buffer::roots(&mut buffers), flat(&mut pointer), flat(&mut arrays[3]));
+            let links = [&buffers[0].data, &buffers[1].data, &pointer[0]].map(|link| HostAddress::of(link));
+            let blocks = arrays.each_ref().map(|array| HostAddress::of(array.as_ptr()));
+            let step = |attached: usize, call: &dyn Fn(Call<'_>) -> Result<()>| {
+                trial.retried(|device| {
+                    let result = call(if is_queued { queue.call() } else { device.call() });
+                    for host in blocks.into_iter().chain([links[0], links[2]]) {
+                        let known = ledger.registered.lock().unwrap().get(&host).map(|known| known.1);
+                        assert_eq!(known, device.call().deviceptr(host).unwrap());
+                    }
+                    result
+                });
+                let mut known = ledger.attached.lock().unwrap().clone();
+                known.sort_by_key(|link| links.iter().position(|other| other == link));
+                assert_eq!(known, links[..attached]);
+            };
+            // SAFETY: the data outlives the calls that use it, and only this thread touches it.
+            unsafe {
+                step(2, &|call| call.copyin(root).map(drop));
+                buffers.swap(0, 1);
+                step(2, &|call| call.update_device(&[root], &Parts::links()));
+                buffers[1] = grown;
+                let root = Buffer::roots(&mut buffers);
+                step(2, &|call| call.update_device(&[root], &Parts::all()));
+                [holder, target].into_iter().for_each(|root| step(2, &|call| call.copyin(root).map(drop)));
+                step(3, &|call| call.attach(links[2]));
+                [holder, target].into_iter().for_each(|root| step(3, &|call| call.delete(root)));
+                arrays[1].fill(-1.0);
+                step(3, &|call| call.copyout(root));
+                while !trial.once(queue.wait()) {
+                    step(3, &|call| call.copyout(root));
+                }
+            }
+            assert!(ledger.registered.lock().unwrap().is_empty() && arrays[1] == ramp(200));
         });
     }
 }

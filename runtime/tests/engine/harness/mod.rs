@@ -2,6 +2,7 @@
 
 mod described;
 mod kernel;
+mod ledger;
 
 use std::{
     env,
@@ -18,6 +19,7 @@ use deepmap::{Config, Counts, Device, DeviceAddress, HostAddress, Result, Root, 
 
 pub use described::{Buffer, Described, Fields, described};
 pub use kernel::{INCREMENT, Kernel, Series, SeriesMirror, compile, load};
+pub use ledger::Ledger;
 
 /// How many tests have a device open. A test that must be alone on the GPU holds the lock while it is zero.
 static USERS: Mutex<usize> = Mutex::new(0);

@@ -57,7 +57,9 @@ impl Operation<'_> {
     ) -> Outcome<BlockId> {
         let changes = Scope::of_changes(comparison.changes, scope.depth);
         match Plan::new(walk, &changes, purpose, &mut self.state.table) {
-            Ok(plan) if !plan.leaves_orphans() => self.carry_out(walk, plan, purpose, comparison.selection),
+            Ok(plan) if !plan.leaves_orphans() && !comparison.selection.touches(&plan.dead) => {
+                self.carry_out(walk, plan, purpose, comparison.selection)
+            }
             // What is in the way may belong to the unchanged part of the graph, and merge with what is new.
             _ => self.reconcile(walk, scope, purpose),
         }

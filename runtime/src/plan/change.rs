@@ -355,23 +355,8 @@ impl Change<'_> {
             .iter()
             .filter(|revision| revision.is_mixed)
             .for_each(|revision| table[revision.block].status |= Status::MIXED);
-        for group in &self.plan.groups.groups {
-            // After a swap, a block has the role of the member that holds it now.
-            let Some(id) = group.present_block() else { continue };
-            let block = &mut table[id];
-            // A start counts as one more, which no recorded link matches.
-            let links = |member: usize| {
-                self.plan.survey.blocks[member].referrers + u32::from(member < self.plan.scope.starts.len())
-            };
-            if group.extent.comes_back() {
-                block.status -= Status::EXPENDABLE;
-            } else if group.home == Home::Same(id)
-                && block.referrers == self.plan.groups.members(group).map(links).sum::<u32>()
-            {
-                block.status |= Status::EXPENDABLE;
-            }
-        }
         let storage = table.remove(&self.plan.dead, workers);
+        self.plan.assign_roles(table, &self.homes);
         table.index_on_device(self.new, workers);
         for rebinding in self.rebindings {
             let patch = table.bind_view(rebinding);

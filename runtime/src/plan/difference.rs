@@ -38,17 +38,27 @@ impl Compared<'_> {
         let (element, size) = (self.object.slice(index..index + 1), self.object.element.device_size);
         findings.clear();
         visitor.describe(&element, 0..1, findings)?;
+        let agrees = |shown: &Mark| {
+            let placed = shown.shifted(self.base + index * size);
+            let recorded = self.table.marks_in(self.block, &placed.range()).first();
+            recorded.is_some_and(|&then| self.table.agrees(then, placed, findings.target(*shown), findings))
+        };
+        // A variant that has switched is new as a whole: a link that looks the same may have another role in it.
+        let has_switched =
+            |tag: usize| !findings.marks[Mark::touching(&findings.marks, &(tag..tag + 1))].iter().all(agrees);
+        let switched = findings.variants.iter().filter(|(tag, _)| has_switched(*tag));
+        let switched = intervals::union(switched.map(|(_, extent)| extent.clone()).collect());
         let is_unchanged = |shown: Mark| {
-            let (placed, target) = (shown.shifted(self.base + index * size), findings.target(shown));
-            let agrees = |&then: &Mark| self.table.agrees(then, placed, target, findings);
-            target.is_some_and(|target| target.element.is_walked())
-                && self.table.marks_in(self.block, &placed.range()).first().is_some_and(agrees)
+            findings.target(shown).is_some_and(|target| target.element.is_walked())
+                && agrees(&shown)
+                && !intervals::contains(&switched, shown.offset())
         };
         let unchanged = findings.marks.iter().copied().filter(|&mark| is_unchanged(mark)).map(Mark::range);
         let windows: Vec<Range<usize>> = intervals::outside(0..size, unchanged).collect();
         if windows.len() <= MOST_WINDOWS && windows.first() != Some(&(0..size)) {
             changes.extend(windows.into_iter().map(|window| Portion::within(element, window)));
-        } else if let Some(last) = changes.last_mut().filter(|last| last.is_followed_by(&element)) {
+        } else if let Some(last) = changes.last_mut().filter(|last| index > 0 && last.is_followed_by(&element)) {
+            // What lies before a first element is another block, which one start must not span.
             last.object.count += 1;
         } else {
             changes.push(element.into());

@@ -12,6 +12,7 @@ mod change;
 mod difference;
 mod group;
 mod revise;
+mod roles;
 mod share;
 mod sort;
 mod take;

@@ -18,6 +18,7 @@ mod own_memory;
 mod parts;
 mod queues;
 mod ranges;
+mod relinking;
 mod resources;
 mod reuse;
 mod scenarios;

@@ -16,6 +16,10 @@ target_link_libraries(cpp-libraries PRIVATE cpp_library)
 set_target_properties(cpp_library cpp-libraries PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 deepmap_add_test(cpp-libraries)
 
+add_executable(cpp-statics statics.cpp)
+target_link_libraries(cpp-statics PRIVATE deepmap::deepmap)
+deepmap_add_test(cpp-statics)
+
 # Compiles refused.cpp with a member of this type, and expects an error that holds these words.
 function(refused name member words)
     cmake_parse_arguments(PARSE_ARGV 3 option "" "CALL" "FLAGS")

@@ -21,6 +21,7 @@ mod ranges;
 mod relinking;
 mod resources;
 mod reuse;
+mod routes;
 mod scenarios;
 mod soundness;
 

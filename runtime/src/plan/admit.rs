@@ -17,7 +17,7 @@ use crate::{
     describe::{Kind, Mark},
     error::{Failure, Outcome},
     table::{Block, BlockId, Detail, Status, Table},
-    walk::within_limit,
+    walk::{Survey, within_limit},
     workers::Workers,
 };
 
@@ -36,7 +36,7 @@ const MARKS_PER_TASK: usize = 1 << 16;
 
 impl<'a> Plan<'a> {
     /// Applies the plan. The new blocks have no device storage yet.
-    pub(crate) fn apply(self, table: &mut Table, backend: &dyn Backend, workers: &Workers) -> Outcome<Change<'a>> {
+    pub(crate) fn apply(mut self, table: &mut Table, backend: &dyn Backend, workers: &Workers) -> Outcome<Change<'a>> {
         let leaving = self.dead.ids().chain(self.stale.ids()).collect();
         let (new, homes, unfinished) = match self.site {
             Site::Table(before) => {
@@ -51,6 +51,7 @@ impl<'a> Plan<'a> {
                 within_limit(table.blocks.items.len() + blocks, "blocks")?;
                 within_limit(table.marks.items.len() + marks, "links")?;
 
+                self.keeps_links = self.keeps_links(marks);
                 table.unindex(&leaving, workers);
                 let (first_block, first_mark) = (table.blocks.claim(blocks), table.marks.claim(marks));
                 let homes = self.write_blocks(table, &shares, first_block, first_mark, workers);
@@ -97,10 +98,26 @@ impl<'a> Plan<'a> {
         found.concat()
     }
 
-    /// Whether an object's block is written with its link counted. Then writing that link needs no access to the table.
+    /// Whether each surveyed link becomes one to a whole new block, if the new blocks have so many `marks`. That is so
+    /// when the only overlaps are shared targets that several threads met at once.
+    fn keeps_links(&self, marks: usize) -> bool {
+        let Survey { findings, elements, is_displaced, .. } = &self.survey;
+        let is_plain = self.scope.is_whole() && elements.is_empty() && !is_displaced;
+        is_plain
+            && marks == findings.marks.len()
+            && self.groups.groups.iter().all(|group| group.home == Home::New && group.is_uniform)
+    }
+
+    /// Whether an object's block is written with its links counted. Then writing those needs no access to the table.
     #[inline]
     fn is_counted(&self, object: usize) -> bool {
-        self.groups.position_of(object).is_none() && self.survey.blocks[object].referrers == 1
+        self.keeps_links || (self.groups.position_of(object).is_none() && self.survey.blocks[object].referrers == 1)
+    }
+
+    /// The links that an object's block is written with.
+    #[inline]
+    fn counted_links(&self, object: usize) -> u32 {
+        if self.is_counted(object) { self.survey.blocks[object].referrers } else { 0 }
     }
 
     /// How many marks the block has that an object founds, or `None` if it founds none.
@@ -186,13 +203,14 @@ impl<'a> Plan<'a> {
         workers.write(&mut table.blocks.items, first, tasks.collect(), |(positions, mut next_mark), writer| {
             for (position, marks) in positions.filter_map(|position| Some((position, self.founds(position)?))) {
                 let block = match self.groups.position_of(position) {
-                    None => Block {
-                        referrers: self.is_counted(position).into(),
-                        ..Block::new(&self.survey.object(position))
-                    },
+                    None => {
+                        Block { referrers: self.counted_links(position), ..Block::new(&self.survey.object(position)) }
+                    }
                     Some(group) => {
                         let mut block = Block::new(&self.groups.groups[group].extent);
                         block.status.set(Status::MIXED, self.drafts[group].1);
+                        let members = self.groups.members(&self.groups.groups[group]);
+                        block.referrers = members.map(|member| self.counted_links(member)).sum();
                         block
                     }
                 };
@@ -228,7 +246,7 @@ impl<'a> Plan<'a> {
                         Some(group) => group.is_uniform && matches!(group.home, Home::New | Home::Same(_)),
                     };
                     match mark.kind() {
-                        Kind::Link if is_whole() => {
+                        Kind::Link if self.keeps_links || is_whole() => {
                             if !self.is_counted(target) {
                                 *uncounted.entry(homes[target]).or_default() += 1;
                             }

@@ -51,6 +51,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) dead: BlockSet,
     /// Blocks whose host memory has been reused, although other links still lead to them.
     pub(super) stale: BlockSet,
+    /// The survey's counts of links hold for the new blocks.
+    pub(super) keeps_links: bool,
     purpose: Purpose,
 }
 
@@ -58,7 +60,8 @@ impl<'a> Plan<'a> {
     pub(crate) fn new(walk: &mut Walk<'_>, scope: &'a Scope, purpose: Purpose, table: &mut Table) -> Outcome<Self> {
         let (survey, groups, site) = take::survey(walk, scope, purpose, table)?;
         let (workers, (revisions, drafts, dead, stale)) = (walk.workers, Default::default());
-        let mut plan = Self { survey, site, scope, groups, revisions, drafts, dead, stale, purpose };
+        let mut plan =
+            Self { survey, site, scope, groups, revisions, drafts, dead, stale, keeps_links: false, purpose };
         if !purpose.is_entry() {
             plan.require_present_starts(table)?;
         }

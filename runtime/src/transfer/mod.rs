@@ -257,14 +257,14 @@ impl Mover {
         // In a long upload, the lanes' first batches grow from small to full, and so reach the link one after another.
         let ramp = if to == Side::Device && total(spans) >= 8 * workers.count() * target { workers.count() } else { 1 };
         let target = |position: usize| if position < ramp { (target / ramp * (position + 1)).max(64) } else { target };
-        // One or two cores empty chunks more slowly than the driver does, but fill them faster. A queued call must be done with the host on return,
-        // which the driver does not promise for memory that is pinned.
+        // One core empties chunks no faster than the driver does, though it fills them faster. A queued call must be done
+        // with the host on return, which the driver does not promise for memory that is pinned.
         let is_direct = |range: Range<HostAddress>| {
             order == Order::Blocking
                 && match self.pinned.range(..range.end).next_back() {
                     // The driver refuses a copy that lies only partly in a pinned range.
                     Some((&start, &end)) if end > range.start => start <= range.start && range.end <= end,
-                    _ => to == Side::Host && workers.count() <= 2,
+                    _ => to == Side::Host && workers.count() == 1,
                 }
         };
         batch::batches(table, spans, target, is_direct)

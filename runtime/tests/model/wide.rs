@@ -2,7 +2,7 @@
 
 #![allow(clippy::vec_box, reason = "each cell is to be a block")]
 
-use std::ptr;
+use std::{ptr, sync::Arc};
 
 use deepmap::{ErrorKind, Mapped, Mirror, Parts, backend::Emulated};
 
@@ -118,4 +118,27 @@ fn four_threads() {
 #[test]
 fn sixteen_threads() {
     round_trip(16);
+}
+
+#[derive(Mirror)]
+struct Shelves {
+    books: Vec<Arc<Vec<u32>>>,
+}
+
+#[test]
+fn targets_that_many_threads_meet_at_once_have_one_block_and_all_their_links() {
+    const TITLES: usize = 6000;
+    on_a_device(&config(8, 50_000), |device, _| {
+        let titles: Vec<_> = (0..TITLES as u32).map(|title| Arc::new(vec![title])).collect();
+        let books = (0..CELLS).map(|index| titles[index * 7919 % TITLES].clone()).collect();
+        let mut shelves = device.copyin(Shelves { books }).unwrap();
+        assert_eq!(device.statistics().blocks, 2 + 2 * TITLES);
+
+        // All but the last link to each title go, and then half of those.
+        for (kept, blocks) in [(TITLES, 3 + 2 * TITLES), (TITLES / 2, 3 + TITLES)] {
+            shelves.books[..CELLS - kept].fill(Arc::default());
+            shelves.update_device().unwrap();
+            assert_eq!(device.statistics().blocks, blocks);
+        }
+    });
 }

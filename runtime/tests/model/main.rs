@@ -8,6 +8,7 @@ mod pools;
 mod round_trip;
 mod sequences;
 mod several_roots;
+mod surveys;
 mod wide;
 
 use std::num::NonZeroUsize;

@@ -2,7 +2,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::{describe::Object, workers::Workers};
+use crate::{
+    describe::{Flow, Object},
+    workers::Workers,
+};
 
 /// An open-addressed table that threads fill together. It holds numbers, and its users say which object each stands for.
 /// A slot is zero, or a hash above a number plus one.
@@ -16,7 +19,9 @@ pub(super) struct Visited {
 #[inline]
 fn hash(object: &Object) -> u32 {
     let region = ((object.address.0 >> 12) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-    let length = (object.count as u32).wrapping_mul(0x9E37_79B1);
+    // Every link to a table with listed rows brings a list of its own, and so is another object.
+    let list = if object.flow.contains(Flow::LISTED_ROWS) { object.extra } else { 0 };
+    let length = ((object.count ^ list >> 3) as u32).wrapping_mul(0x9E37_79B1);
     (region as u32).wrapping_add(length).wrapping_add((object.address.0 >> 5) as u32 & 127)
 }
 
@@ -105,4 +110,27 @@ fn fill(slot: &AtomicU64, entry: u64) -> Result<u64, u64> {
 #[inline]
 fn matching(entry: u64, hash: u32, object: &Object, object_of: impl Fn(u32) -> Object) -> Option<u32> {
     Some(entry as u32 - 1).filter(|&number| (entry >> 32) as u32 == hash && is_repeat(&object_of(number), object))
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::{HostAddress, describe::Type};
+
+    #[test]
+    fn links_to_one_table_with_lists_of_their_own_are_not_all_compared() {
+        static NUMBER: Type = Type::plain("number", 8, 8);
+        static ROW: Type = Type::row_pointer("row", &NUMBER);
+        let table = Object::new(HostAddress(4096), 2, &ROW, Flow::BOTH_WAYS | Flow::LISTED_ROWS);
+        let link = |number: u32| Object { extra: 8192 + 16 * number as usize, ..table };
+        let (mut visited, comparisons) = (Visited::default(), Cell::new(0));
+        let compared = |number| {
+            comparisons.update(|count| count + 1);
+            link(number)
+        };
+        assert!((0..1000).all(|number| visited.insert(&link(number), number, compared).is_none()));
+        assert!(comparisons.get() < 1000, "{comparisons:?}");
+    }
 }

@@ -1,50 +1,86 @@
 //! Keeps track of which blocks hold nothing that comes back, as members with different roles take turns to hold them.
+//!
+//! A survey sees only its own ways to a block. If they do not bring it back and there may be others, the block keeps its
+//! results, and so does what it leads to.
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Plan, group::Home};
-use crate::table::{BlockId, Status, Table};
+use crate::table::{BlockId, BlockSet, Status, Table};
 
 impl Plan<'_> {
     /// Gives each block the role of the links that hold it now. `homes` has the block of each surveyed object.
-    ///
-    /// A survey sees only its own ways to a block. If there may be others, the block keeps its results, and so does what
-    /// it leads to.
     pub(super) fn assign_roles(&self, table: &mut Table, homes: &[BlockId]) {
         let present = || self.groups.groups.iter().filter_map(|group| Some((group, group.present_block()?)));
-        present()
-            .filter(|(group, _)| group.extent.comes_back())
-            .for_each(|(_, id)| table[id].status -= Status::EXPENDABLE);
-        let (mut demoted, mut pending) = (Vec::new(), Vec::new());
-        for (group, id) in present().filter(|(group, _)| !group.extent.comes_back()) {
-            let (block, founder) = (&table[id], group.founder as usize);
-            let links = self.groups.members(group).map(|member| self.survey.blocks[member].referrers);
-            let is_root = founder < self.scope.starts.len() || block.status.contains(Status::ENTERED);
-            match group.home == Home::Same(id) && !is_root && block.referrers == links.sum::<u32>() {
-                _ if block.status.contains(Status::EXPENDABLE) => {}
-                true => demoted.push(founder),
-                false => pending.push(founder),
+        for (_, id) in present().filter(|(group, _)| group.extent.comes_back()) {
+            table[id].status -= Status::EXPENDABLE;
+        }
+        let doubtful = Vec::from_iter(present().filter(|&(group, id)| {
+            !table[id].status.contains(Status::EXPENDABLE)
+                && self.groups.members(group).any(|member| !self.comes_back(member))
+        }));
+        if doubtful.is_empty() {
+            return;
+        }
+        let links = self.links_into(&doubtful.iter().map(|&(_, id)| id).collect(), table, homes);
+        let (known, shared): (Vec<_>, Vec<_>) = doubtful.into_iter().partition(|&(group, id)| {
+            let is_start = (group.founder as usize) < self.scope.starts.len();
+            let is_only_linked = !is_start && !table[id].status.contains(Status::ENTERED);
+            group.home == Home::Same(id) && is_only_linked && links.get(&id) == Some(&table[id].referrers)
+        });
+        let shared = shared.into_iter().map(|(group, _)| group.founder as usize).collect();
+        let is_kept = self.keep_results_behind(shared, table, homes);
+        for (group, id) in known {
+            table[id].status.set(Status::EXPENDABLE, !group.extent.comes_back() && !is_kept[group.founder as usize]);
+        }
+    }
+
+    fn comes_back(&self, object: usize) -> bool {
+        self.survey.object(object).comes_back()
+    }
+
+    /// How many links the survey has seen to each of `targets`. It may have described a holder more than once.
+    fn links_into(&self, targets: &BlockSet, table: &Table, homes: &[BlockId]) -> FxHashMap<BlockId, u32> {
+        let (mut seen, mut links) = (FxHashSet::default(), FxHashMap::default());
+        for (holder, &home) in homes.iter().enumerate() {
+            let base = table[home].offset_of(&self.survey.object(holder)).unwrap_or_default();
+            for &mark in self.survey.marks(holder) {
+                let target = self.survey.reach(mark).map(|(target, _)| homes[target]);
+                if let Some(id) = target.filter(|&id| targets.contains(id) && seen.insert((home, base + mark.offset())))
+                {
+                    *links.entry(id).or_default() += 1;
+                }
             }
         }
+        links
+    }
 
-        // A group goes by its founder.
-        let mut is_kept = vec![false; if pending.is_empty() { 0 } else { homes.len() }];
+    /// Protects what the objects in `pending` lead to, and says for each object whether it is among that. A group goes by
+    /// its founder.
+    fn keep_results_behind(&self, mut pending: Vec<usize>, table: &mut Table, homes: &[BlockId]) -> Vec<bool> {
+        let revised: BlockSet = self.revised().collect();
+        let is_new = |object: usize| self.groups.group_of(object).is_none_or(|group| group.home == Home::New);
+        let (mut is_kept, mut cleared) = (vec![false; homes.len()], FxHashSet::default());
         while let Some(holder) = pending.pop() {
+            // Otherwise an expendable target was so before, and is the holder's own input or scratch member.
+            let is_news = is_new(holder) || cleared.contains(&homes[holder]) || revised.contains(homes[holder]);
             let group = self.groups.group_of(holder);
             let members = group.into_iter().flat_map(|group| self.groups.members(group));
-            let marks = members.chain(group.is_none().then_some(holder)).flat_map(|member| self.survey.marks(member));
-            for (target, _) in marks.filter_map(|&mark| self.survey.reach(mark)) {
-                let (target, extent, is_new) = match self.groups.group_of(target) {
-                    Some(group) => (group.founder as usize, group.extent, group.home == Home::New),
-                    None => (target, self.survey.object(target), true),
-                };
+            let members = members.chain(group.is_none().then_some(holder)).filter(|&member| !self.comes_back(member));
+            let links =
+                members.flat_map(|member| self.survey.marks(member)).filter_map(|&mark| self.survey.reach(mark));
+            for (target, _) in links.filter(|&(target, _)| !self.comes_back(target)) {
+                let target = self.groups.group_of(target).map_or(target, |group| group.founder as usize);
                 let status = &mut table[homes[target]].status;
-                let may_come_back = is_new || !status.contains(Status::EXPENDABLE);
-                if may_come_back && !extent.comes_back() && !std::mem::replace(&mut is_kept[target], true) {
+                if is_news && status.contains(Status::EXPENDABLE) {
                     *status -= Status::EXPENDABLE;
+                    cleared.insert(homes[target]);
+                }
+                if !status.contains(Status::EXPENDABLE) && !std::mem::replace(&mut is_kept[target], true) {
                     pending.push(target);
                 }
             }
         }
-        demoted.retain(|&founder| is_kept.get(founder) != Some(&true));
-        demoted.into_iter().for_each(|founder| table[homes[founder]].status |= Status::EXPENDABLE);
+        is_kept
     }
 }

@@ -71,10 +71,12 @@ struct Reader {
 struct Owner {
     field: Box<Field>,
     reader: Reader,
+    #[mirror(input)]
+    given: Vec<f64>,
 }
 
 fn owner() -> Owner {
-    Owner { field: Box::new(Field { values: ramp(4) }), reader: Reader { field: ptr::null_mut() } }
+    Owner { field: Box::new(Field { values: ramp(4) }), reader: Reader { field: ptr::null_mut() }, given: ramp(5) }
 }
 
 #[track_caller]
@@ -101,6 +103,21 @@ fn results_stay_protected_when_another_root_takes_their_holder_as_input() -> Res
     let _old = mem::replace(&mut owner.field.values, ramp(9));
     assert_would_discard(owner.update_device_parts(&Parts::links()));
     reader.delete()?;
+    Ok(())
+}
+
+#[test]
+fn an_input_array_is_protected_once_another_root_has_sent_its_move_to_a_result() -> Result<()> {
+    let device = device();
+    let mut owner = device.copyin(owner())?;
+    let reader = device.copyin(Reader { field: &raw mut *owner.field })?;
+    let Owner { field, given, .. } = &mut *owner;
+    mem::swap(&mut field.values, given);
+    reader.update_device_parts(&Parts::links().discard())?;
+    reader.delete()?;
+    owner.update_device_parts(&Parts::links())?;
+    let _old = mem::replace(&mut owner.field.values, ramp(9));
+    assert_would_discard(owner.update_device_parts(&Parts::links()));
     Ok(())
 }
 

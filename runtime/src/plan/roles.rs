@@ -8,6 +8,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Plan, group::Home};
 use crate::table::{BlockId, BlockSet, Status, Table};
 
+/// How a block that others may bring back leads to an object.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Way {
+    None,
+    /// Through links that the others have seen. What is expendable there is so for them too.
+    Old,
+    /// Through a block whose links have just changed.
+    Changed,
+}
+
 impl Plan<'_> {
     /// Gives each block the role of the links that hold it now. `homes` has the block of each surveyed object.
     pub(super) fn assign_roles(&self, table: &mut Table, homes: &[BlockId]) {
@@ -29,9 +39,11 @@ impl Plan<'_> {
             group.home == Home::Same(id) && is_only_linked && links.get(&id) == Some(&table[id].referrers)
         });
         let shared = shared.into_iter().map(|(group, _)| group.founder as usize).collect();
-        let is_kept = self.keep_results_behind(shared, table, homes);
+        let ways = self.keep_results_behind(shared, table, homes);
         for (group, id) in known {
-            table[id].status.set(Status::EXPENDABLE, !group.extent.comes_back() && !is_kept[group.founder as usize]);
+            table[id]
+                .status
+                .set(Status::EXPENDABLE, !group.extent.comes_back() && ways[group.founder as usize] == Way::None);
         }
     }
 
@@ -55,15 +67,12 @@ impl Plan<'_> {
         links
     }
 
-    /// Protects what the objects in `pending` lead to, and says for each object whether it is among that. A group goes by
-    /// its founder.
-    fn keep_results_behind(&self, mut pending: Vec<usize>, table: &mut Table, homes: &[BlockId]) -> Vec<bool> {
-        let revised: BlockSet = self.revised().collect();
-        let is_new = |object: usize| self.groups.group_of(object).is_none_or(|group| group.home == Home::New);
-        let (mut is_kept, mut cleared) = (vec![false; homes.len()], FxHashSet::default());
-        while let Some(holder) = pending.pop() {
-            // Otherwise an expendable target was so before, and is the holder's own input or scratch member.
-            let is_news = is_new(holder) || cleared.contains(&homes[holder]) || revised.contains(homes[holder]);
+    /// Protects what the `holders` lead to, and says for each object how it was reached. A group goes by its founder.
+    fn keep_results_behind(&self, holders: Vec<usize>, table: &mut Table, homes: &[BlockId]) -> Vec<Way> {
+        let (revised, mut ways) = (BlockSet::from_iter(self.revised()), vec![Way::None; homes.len()]);
+        let mut pending = Vec::from_iter(holders.into_iter().map(|holder| (holder, Way::Old)));
+        while let Some((holder, way)) = pending.pop() {
+            let way = if revised.contains(homes[holder]) { Way::Changed } else { way };
             let group = self.groups.group_of(holder);
             let members = group.into_iter().flat_map(|group| self.groups.members(group));
             let members = members.chain(group.is_none().then_some(holder)).filter(|&member| !self.comes_back(member));
@@ -72,15 +81,13 @@ impl Plan<'_> {
             for (target, _) in links.filter(|&(target, _)| !self.comes_back(target)) {
                 let target = self.groups.group_of(target).map_or(target, |group| group.founder as usize);
                 let status = &mut table[homes[target]].status;
-                if is_news && status.contains(Status::EXPENDABLE) {
+                if ways[target] < way && (way == Way::Changed || !status.contains(Status::EXPENDABLE)) {
                     *status -= Status::EXPENDABLE;
-                    cleared.insert(homes[target]);
-                }
-                if !status.contains(Status::EXPENDABLE) && !std::mem::replace(&mut is_kept[target], true) {
-                    pending.push(target);
+                    ways[target] = way;
+                    pending.push((target, way));
                 }
             }
         }
-        is_kept
+        ways
     }
 }

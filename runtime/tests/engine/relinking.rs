@@ -121,6 +121,34 @@ fn an_input_array_is_protected_once_another_root_has_sent_its_move_to_a_result()
     Ok(())
 }
 
+#[derive(Mirror)]
+struct Writer {
+    #[mirror(unsafe(pointer))]
+    field: *mut Field,
+}
+
+#[derive(Mirror)]
+struct Shelf {
+    #[mirror(input)]
+    fields: Vec<Field>,
+    own: Writer,
+    #[mirror(input, unsafe(pointer))]
+    other: *mut Writer,
+}
+
+#[test]
+fn results_are_protected_behind_an_element_whose_neighbour_came_back_already() -> Result<()> {
+    let (device, mut fields) = (device(), Vec::from([4, 5].map(|count| Field { values: ramp(count) })));
+    let (first, mut writers) = (fields.as_mut_ptr(), device.copyin(vec![Writer { field: ptr::null_mut() }])?);
+    let own = Writer { field: first.wrapping_add(1) };
+    let mut shelf = device.copyin(Shelf { fields, own, other: writers.as_mut_ptr() })?;
+    writers[0].field = first;
+    shelf.update_device_parts(&Parts::links())?;
+    let _old = mem::replace(&mut shelf.fields[0].values, ramp(9));
+    assert_would_discard(writers.update_device_parts(&Parts::links()));
+    Ok(())
+}
+
 /// Its unchanged link in the middle leaves two stretches to survey, and two links will lead to it.
 #[derive(Mirror)]
 struct Stage {

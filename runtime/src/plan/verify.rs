@@ -295,9 +295,12 @@ impl Verifying<'_> {
         }
         let met = &self.met.get_or_init(|| bytemuck::zeroed_vec(blocks))[id.index()];
         let (ways, bit) = (met.load(Relaxed), 1 << (object.flow & (Flow::BOTH_WAYS | Flow::FROZEN)).bits());
+        let is_download = matches!(self.goal, Goal::Download | Goal::Copyout(_));
         match link {
             _ if ways & bit != 0 => true,
             Kind::Link => met.fetch_or(bit, Relaxed) & bit != 0,
+            // Frozen data is selected apart, and a parked download must select the same again whatever is met first.
+            _ if is_download && object.flow.contains(Flow::RETURNED | Flow::FROZEN) => false,
             _ => (0..8).any(|way| ways & 1 << way != 0 && Flow::from_bits_retain(way).covers(object.flow)),
         }
     }

@@ -1,8 +1,8 @@
 //! Elements of one long array that point at each other, as the cells of a mesh or the nodes of a pool do.
 
-use std::ptr;
+use std::{ptr, sync::Mutex};
 
-use deepmap::{Device, ErrorKind, Mapped, Mirror, Parts, backend::Emulated};
+use deepmap::{Device, ErrorKind, Mapped, Mirror, Parts, Queue, backend::Emulated};
 
 use crate::{config, on_a_device};
 
@@ -130,5 +130,25 @@ fn a_second_root_shares_the_array_and_keeps_it() {
         assert_eq!(device.statistics().blocks, NODES + 2);
         visitor.copyout().unwrap();
         assert!(has_sums(&pool, 7919));
+    });
+}
+
+#[derive(Mirror)]
+struct Watched {
+    counters: Vec<Mutex<u32>>,
+    #[mirror(unsafe(pointer))]
+    watchers: Vec<*const Mutex<u32>>,
+}
+
+#[test]
+fn a_queued_download_through_read_only_links_outlasts_the_entry_of_another_graph() {
+    with_each_thread_count(|device, _| {
+        let counters: Vec<_> = (0..8).map(Mutex::new).collect();
+        let watchers = counters[..4].iter().map(ptr::from_ref).collect();
+        let (watched, queue) = (device.copyin(Watched { counters, watchers }).unwrap(), Queue::new(device).unwrap());
+        *watched.counters[1].lock().unwrap() = 99;
+        let pending = watched.copyout_async(&queue).unwrap();
+        let _other = device.copyin(Pool::new()).unwrap();
+        assert_eq!(*pending.wait().unwrap().counters[1].lock().unwrap(), 1);
     });
 }

@@ -78,12 +78,13 @@ fn race<Left: Send + 'static, Right: 'static>(
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(2);
     model.check(move || {
-        let (emulated, mut config) = (Emulated::new(), Config::default());
-        (config.threads, config.chunk_bytes) = (NonZeroUsize::new(1), 64);
-        let device = Device::on_emulated(emulated.clone(), &config).unwrap();
-        let scene = Arc::new(Scene { device, emulated, host: FIRST.into() });
+        // The model's first thread has too small a stack for an unoptimised build.
         let spawn = || loom::thread::Builder::new().stack_size(1 << 18);
         let thread = spawn().spawn(move || {
+            let (emulated, mut config) = (Emulated::new(), Config::default());
+            (config.threads, config.chunk_bytes) = (NonZeroUsize::new(1), 64);
+            let device = Device::on_emulated(emulated.clone(), &config).unwrap();
+            let scene = Arc::new(Scene { device, emulated, host: FIRST.into() });
             before(&scene);
             let other = scene.clone();
             let other = spawn().spawn(move || left(&other)).unwrap();

@@ -40,7 +40,9 @@ pub fn item(item: &Item) -> TokenStream {
             type Optional = #layout::Optional<Self::Device>;
             const PROPERTIES: #layout::Properties = #layout::#kind::properties::<Self>();
 
-            #[inline(always)]
+            // Unoptimised, the fields of nested types would all share one huge stack frame.
+            #[cfg_attr(debug_assertions, inline)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             unsafe fn describe(host: *const Self, offset: usize, members: &mut ::deepmap::describe::Members<'_>) {
                 unsafe { #layout::#kind::describe::<Self>(host, offset, members) }
             }

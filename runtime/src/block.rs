@@ -37,7 +37,7 @@ bitflags::bitflags! {
         const EXPENDABLE = 1 << 2;
         /// Its data never goes up.
         const UNSENT = 1 << 3;
-        /// Its host memory was freed and reused, but recorded links still lead to it. No address finds it.
+        /// Its host memory or its storage has been reused, but recorded links still lead to it. No address finds it.
         const ORPHANED = 1 << 4;
         /// It lies in managed memory and is its own device copy (rule 12).
         const SHARED = 1 << 5;

@@ -196,10 +196,7 @@ impl Operation<'_> {
         let table = &mut self.state.table;
         table.remove_entry(id);
         table.unindex(&dead, self.workers);
-        for view in table.views_into(&dead, &dead) {
-            let patch = table.bind_view((view, None));
-            table.patches.extend(patch);
-        }
+        table.unbind_views_into(&dead);
         let storage = table.remove(&dead, self.workers);
         self.spoil_downloads(&dead);
         self.release(storage);

@@ -91,9 +91,9 @@ impl Operation<'_> {
             self.follow_arrivals()?;
             self.note(|record| record.skipped = purpose == Purpose::Copyin);
         }
-        let change = plan.apply(&mut self.state.table, self.backend, self.workers)?;
+        let mut change = plan.apply(&mut self.state.table, self.backend, self.workers)?;
         let bytes_before = self.state.mover.traffic.bytes_up;
-        let sent = self.check_registration(&change).and_then(|()| self.place(&change)).and_then(|statuses| {
+        let sent = self.check_registration(&change).and_then(|()| self.place(&mut change)).and_then(|statuses| {
             let selection = change.uploads(&self.state.table, statuses, unchanged, self.workers);
             // SAFETY: the walk has just reached all that is selected, and holds its cells.
             unsafe { self.upload(&selection, &walk.locks) }?;
@@ -112,10 +112,7 @@ impl Operation<'_> {
             change.commit(&mut self.state.table, self.workers)
         } else {
             let has_started = self.state.mover.traffic.bytes_up != bytes_before;
-            let overwritten = if has_started { change.revised_windows() } else { Vec::new() };
-            let storage = change.undo(&mut self.state.table, self.workers);
-            overwritten.iter().for_each(|(id, window)| self.state.table.restore_links(*id, window));
-            storage
+            change.undo(&mut self.state.table, has_started, self.workers)
         };
         self.release(storage);
         let selection = sent?;
@@ -143,7 +140,7 @@ impl Operation<'_> {
     }
 
     /// Gives the new blocks their storage, and returns the union of their statuses.
-    fn place(&mut self, change: &Change<'_>) -> Outcome<Status> {
+    fn place(&mut self, change: &mut Change<'_>) -> Outcome<Status> {
         self.listener().iter_mut().for_each(|listener| listener.placing(change.new.clone()));
         let layout = Layout::of(&self.state.table.blocks.items[change.new.clone()], self.workers)?;
         let statuses = layout.statuses;
@@ -158,19 +155,23 @@ impl Operation<'_> {
                 if storage.is_empty() || !self.state.pool.would_fit_after(layout.bytes + layout.align, &storage) {
                     return Err(Failure::from(fault));
                 }
-                self.wait_for_device()?;
-                self.state.table.end_attachments(change.dead());
-                self.state.table.routes.clear();
-                change
-                    .dead()
-                    .ids()
-                    .for_each(|id| self.state.table[id].status |= Status::ORPHANED | Status::BORROWED_STORAGE);
-                storage.into_iter().for_each(|range| self.state.pool.release(range));
+                self.evict(change)?;
                 self.state.pool.allocate(layout.bytes, layout.align)?
             }
             allocated => allocated?,
         };
         layout.assign(&mut self.state.table.blocks.items[change.new.clone()], base, self.workers);
         Ok(statuses)
+    }
+
+    /// Gives the room of the vanished blocks to the pool. That is final, so the upload's other memory is taken first.
+    fn evict(&mut self, change: &mut Change<'_>) -> Outcome<()> {
+        self.wait_for_device()?;
+        self.state.mover.reserve(self.workers)?;
+        self.state.watch.removing(&self.state.table, change.dead());
+        self.unregister(change.dead());
+        let storage = change.evict(&mut self.state.table, self.workers);
+        storage.into_iter().for_each(|range| self.state.pool.release(range));
+        Ok(())
     }
 }

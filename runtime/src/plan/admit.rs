@@ -59,8 +59,8 @@ impl<'a> Plan<'a> {
                 (first_block..first_block + blocks, homes, unfinished)
             }
         };
-        let (undo, added, removed, rebindings) = Default::default();
-        let mut change = Change { plan: self, new, homes, undo, added, removed, leaving, rebindings };
+        let (undo, added, removed, rebindings, has_evicted) = Default::default();
+        let mut change = Change { plan: self, new, homes, undo, added, removed, leaving, rebindings, has_evicted };
 
         let mut views = Vec::new();
         for (holder, position) in unfinished {
@@ -77,7 +77,7 @@ impl<'a> Plan<'a> {
         match finished {
             Ok(()) => Ok(change),
             Err(failure) => {
-                change.undo(table, workers);
+                change.undo(table, false, workers);
                 Err(failure)
             }
         }

@@ -246,6 +246,8 @@ pub(crate) struct Change<'a> {
     pub(super) leaving: BlockSet,
     /// Views that were recorded before, and whose target comes or goes.
     pub(super) rebindings: Vec<Rebinding>,
+    /// The dead blocks have given up their storage, which no undoing brings back.
+    pub(super) has_evicted: bool,
 }
 
 impl Change<'_> {
@@ -346,6 +348,12 @@ impl Change<'_> {
         revisions.flat_map(|(id, windows)| windows.into_iter().map(move |window| (id, window))).collect()
     }
 
+    /// Takes the storage of the dead blocks ahead of the commit.
+    pub(crate) fn evict(&mut self, table: &mut Table, workers: &Workers) -> Vec<Range<DeviceAddress>> {
+        self.has_evicted = true;
+        table.evict(&self.plan.dead, workers)
+    }
+
     /// Makes the change final. Returns the storage of the blocks that vanished.
     pub(crate) fn commit(self, table: &mut Table, workers: &Workers) -> Vec<Range<DeviceAddress>> {
         self.removed.into_iter().for_each(|mark| table.forget(mark));
@@ -368,8 +376,10 @@ impl Change<'_> {
         storage
     }
 
-    /// Puts the table back as it was. Returns the storage of the new blocks.
-    pub(crate) fn undo(self, table: &mut Table, workers: &Workers) -> Vec<Range<DeviceAddress>> {
+    /// Puts the table back as it was, and the device's links too if an upload `has_started`. Links and views to evicted
+    /// blocks become null. Returns the storage of the new blocks.
+    pub(crate) fn undo(self, table: &mut Table, has_started: bool, workers: &Workers) -> Vec<Range<DeviceAddress>> {
+        let outdated = if has_started || self.has_evicted { self.revised_windows() } else { Vec::new() };
         for (id, edits) in self.undo {
             table.edit(id, edits);
         }
@@ -378,6 +388,10 @@ impl Change<'_> {
         table.unindex(&new, workers);
         let storage = table.remove(&new, workers);
         table.reindex(&self.leaving, workers);
+        if self.has_evicted {
+            table.unbind_views_into(&self.plan.dead);
+        }
+        outdated.iter().for_each(|(id, window)| table.restore_links(*id, window));
         storage
     }
 }

@@ -60,7 +60,7 @@ impl Attachments {
 
 impl Table {
     /// Ends the attachments in and into blocks whose storage is about to be reused.
-    pub(crate) fn end_attachments(&mut self, set: &BlockSet) {
+    pub(super) fn end_attachments(&mut self, set: &BlockSet) {
         if !self.attachments.is_empty() {
             let ranges = || set.ids().map(|id| self.blocks.items[id.index()].device_range());
             ranges().for_each(|range| self.attachments.drop_within(range));

@@ -244,12 +244,7 @@ impl Table {
     /// Removes blocks that are no longer indexed, and returns the device storage that they owned.
     pub(crate) fn remove(&mut self, set: &BlockSet, workers: &Workers) -> Vec<Range<DeviceAddress>> {
         self.routes.forget_from(set, &self.blocks.items);
-        let storage = self.storage(set, workers);
-        if !self.patches.is_empty() {
-            let freed = crate::intervals::union(storage.iter().map(|range| range.start.0..range.end.0).collect());
-            self.patches.retain(|(location, _)| !crate::intervals::contains(&freed, location.0));
-        }
-        self.end_attachments(set);
+        let storage = self.vacate(set, workers);
         let found = workers.map(workers.split_ranges(set.ranges()), |ids| {
             let blocks = ids.into_iter().flat_map(|ids| &self.blocks.items[ids]);
             merged(blocks.filter(|block| block.mark_count > 0).map(Block::marks))
@@ -277,6 +272,29 @@ impl Table {
         }
         marks.into_iter().for_each(|range| self.marks.release(range));
         set.ranges().iter().for_each(|ids| self.blocks.release(ids.clone()));
+        storage
+    }
+
+    /// Takes the storage of blocks that are no longer indexed. They stay as orphans at the null address, and their links
+    /// keep other blocks alive.
+    pub(crate) fn evict(&mut self, set: &BlockSet, workers: &Workers) -> Vec<Range<DeviceAddress>> {
+        self.routes.clear();
+        let storage = self.vacate(set, workers);
+        for id in set.ids() {
+            self[id].device = DeviceAddress::NULL;
+            self[id].status = (self[id].status - Status::PLACED - Status::BORROWED_STORAGE) | Status::ORPHANED;
+        }
+        storage
+    }
+
+    /// Returns the storage of blocks, once no patch or attached pointer has to do with it.
+    fn vacate(&mut self, set: &BlockSet, workers: &Workers) -> Vec<Range<DeviceAddress>> {
+        let storage = self.storage(set, workers);
+        if !self.patches.is_empty() {
+            let freed = crate::intervals::union(storage.iter().map(|range| range.start.0..range.end.0).collect());
+            self.patches.retain(|(location, _)| !crate::intervals::contains(&freed, location.0));
+        }
+        self.end_attachments(set);
         storage
     }
 

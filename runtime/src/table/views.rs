@@ -52,6 +52,14 @@ impl Table {
         views.filter(|&view| self.holder_of_view(view).is_some_and(|holder| !dead.contains(holder))).collect()
     }
 
+    /// Nulls the views that other blocks have into `dead`.
+    pub(crate) fn unbind_views_into(&mut self, dead: &BlockSet) {
+        for view in self.views_into(dead, dead) {
+            let patch = self.bind_view((view, None));
+            self.patches.extend(patch);
+        }
+    }
+
     /// The views that wait for an address in one of some blocks, given in address order, or at its end. It skips ahead
     /// on both sides, so it takes time for the fewer of blocks and views.
     pub(crate) fn views_waiting_for_any(&self, mut ids: &[BlockId]) -> Vec<u32> {

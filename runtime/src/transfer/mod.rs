@@ -203,6 +203,13 @@ impl Mover {
         self.complete(stream, order)
     }
 
+    /// Pins all the staging that one transfer can use.
+    pub(crate) fn reserve(&mut self, workers: &Workers) -> Result<(), Fault> {
+        let chunks = self.staging.take((2 * workers.count()).min(self.staging.share()))?;
+        self.staging.give_back(chunks);
+        Ok(())
+    }
+
     pub(crate) fn pinned_staging_bytes(&self) -> usize {
         self.staging.pinned_bytes()
     }

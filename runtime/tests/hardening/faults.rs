@@ -9,12 +9,12 @@ use deepmap::{
 use crate::harness::{Buffer, Ledger, Series, flat, ramp};
 
 /// A device on which one call to the back end will fail.
-struct Trial(Device);
+pub struct Trial(pub Device);
 
 impl Trial {
     /// Makes a call, and again if it fails. The failure must be the device's, and leave all as it was.
     #[track_caller]
-    fn retried<T>(&self, mut call: impl FnMut(&Device) -> Result<T>) -> T {
+    pub fn retried<T>(&self, mut call: impl FnMut(&Device) -> Result<T>) -> T {
         let held = || {
             let now = self.0.statistics();
             (now.blocks, now.live_bytes, now.managed_bytes)
@@ -37,14 +37,14 @@ impl Trial {
     }
 
     #[track_caller]
-    fn copy(&self, route: Route, bytes: usize) {
+    pub fn copy(&self, route: Route, bytes: usize) {
         // SAFETY: the tests only name memory of that size which they hold.
         self.retried(|device| unsafe { device.call().memcpy(route, bytes) });
     }
 }
 
 #[track_caller]
-fn assert_injected(error: &Error) {
+pub fn assert_injected(error: &Error) {
     assert!(matches!(error.kind(), ErrorKind::Device(_)), "{error}");
 }
 
@@ -55,12 +55,17 @@ fn fail_each_call(script: impl Fn(&Trial)) {
     }
 }
 
-/// Opens a device and runs `script`, once for every back-end call that they make, and fails that call. Nothing may leak.
+/// [`fail_each_call_on`] a device with room to spare.
 fn fail_each_call_with(change: impl FnOnce(&mut Config), script: impl Fn(&Trial)) {
+    fail_each_call_on(1 << 30, change, script);
+}
+
+/// Opens a device and runs `script`, once for every back-end call that they make, and fails that call. Nothing may leak.
+pub fn fail_each_call_on(capacity: usize, change: impl FnOnce(&mut Config), script: impl Fn(&Trial)) {
     let mut config = Config::default();
     change(&mut config);
     let fires = |&nth: &usize| {
-        let emulated = Emulated::new();
+        let emulated = Emulated::with_capacity(capacity);
         emulated.fail_call(nth);
         let open = || Device::on_emulated(emulated.clone(), &config);
         let trial = Trial(open().inspect_err(assert_injected).or_else(|_| open()).unwrap());

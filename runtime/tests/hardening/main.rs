@@ -5,6 +5,7 @@
 #![cfg(not(loom))]
 
 mod descriptions;
+mod eviction;
 mod faults;
 mod fork;
 mod gpu;

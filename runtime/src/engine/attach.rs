@@ -3,7 +3,7 @@
 use super::{Operation, Release};
 use crate::{
     DeviceAddress, HostAddress,
-    describe::{Flow, Intent, Object, Type},
+    describe::{Flow, Intent, Locks, Object, Type},
     error::{Failure, Outcome},
     plan::{self, Purpose},
     table::{BlockId, Selection, Status},
@@ -89,16 +89,35 @@ impl Operation<'_> {
         }
         let mut selection = Selection::default();
         selection.add(&state.table, id, offset..offset + WORD);
-        let locks = crate::describe::Locks::new(Intent::Read);
+        let (locks, bytes_before) = (Locks::new(Intent::Read), state.mover.traffic.bytes_up);
         // SAFETY: the pointer's block keeps its layout, so it has no cells, and the caller vouches for it.
         unsafe {
-            state.mover.upload(&mut state.table, &selection, &locks, self.order, self.workers).inspect_err(|_| {
-                state.table.attachments.set(location, old);
-                state.watch.upload_failed(&state.table, &selection);
+            self.upload(&selection, &locks).inspect_err(|_| {
+                self.state.table.attachments.set(location, old);
+                if self.state.mover.traffic.bytes_up != bytes_before {
+                    self.restore_pointer(id, offset);
+                }
             })?;
             self.listener().iter_mut().for_each(|listener| listener.uploaded(&selection, 0..0, &locks));
         }
         Ok(())
+    }
+
+    /// Repairs a word that is no described link, and in which a failed upload may have left another address. A download
+    /// would take that for data (rule 4).
+    ///
+    /// # Safety
+    /// The word's host memory is alive.
+    pub(super) unsafe fn restore_pointer(&mut self, id: BlockId, offset: usize) {
+        let table = &mut self.state.table;
+        let (block, location) = (&table[id], table[id].device + offset);
+        let value = match table.attachments.get(location) {
+            Some((value, _)) => value,
+            None if block.element.codec.is_some() => DeviceAddress::NULL,
+            // SAFETY: passed on to the caller, and the block keeps its layout.
+            None => unsafe { (block.host + offset).as_ptr::<DeviceAddress>().read_unaligned() },
+        };
+        table.patches.push((location, value));
     }
 
     /// Brings a described link up to date, with its lengths, as a links update of its element would.

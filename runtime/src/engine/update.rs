@@ -1,8 +1,10 @@
 //! Uploads that follow the host's current links (rules 7 and 8).
 
+use std::ops::Range;
+
 use super::Operation;
 use crate::{
-    ErrorKind,
+    DeviceAddress, ErrorKind,
     backend::Fault,
     describe::{Intent, Locks, Object},
     error::{Failure, Outcome},
@@ -38,6 +40,7 @@ impl Operation<'_> {
             };
             // SAFETY: the walk has just reached all that is selected, and holds its cells.
             unsafe {
+                this.listen(|listener| listener.uploading(&selection, &walk.locks))?;
                 this.upload(&selection, &walk.locks)?;
                 this.listener().iter_mut().for_each(|listener| listener.uploaded(&selection, 0..0, &walk.locks));
             }
@@ -93,15 +96,8 @@ impl Operation<'_> {
         }
         let mut change = plan.apply(&mut self.state.table, self.backend, self.workers)?;
         let bytes_before = self.state.mover.traffic.bytes_up;
-        let sent = self.check_registration(&change).and_then(|()| self.place(&mut change)).and_then(|statuses| {
-            let selection = change.uploads(&self.state.table, statuses, unchanged, self.workers);
-            // SAFETY: the walk has just reached all that is selected, and holds its cells.
-            unsafe { self.upload(&selection, &walk.locks) }?;
-            if !change.new.is_empty() {
-                self.note_arrival().inspect_err(|_| self.state.watch.upload_failed(&self.state.table, &selection))?;
-            }
-            Ok(selection)
-        });
+        // SAFETY: the walk has just reached all that the change sends, and holds its cells.
+        let sent = unsafe { self.send_change(&mut change, unchanged, &walk.locks) };
         // An empty range may start past the end of the table once vanished blocks have left it.
         let (root, new) = (change.root(), if change.new.is_empty() { 0..0 } else { change.new.clone() });
         let revised = if self.record.is_some() { change.revised_windows() } else { Vec::new() };
@@ -110,9 +106,11 @@ impl Operation<'_> {
             self.state.watch.removing(&self.state.table, change.dead());
             self.register_change(&change);
             change.commit(&mut self.state.table, self.workers)
+        } else if self.state.mover.traffic.bytes_up == bytes_before {
+            change.undo(&mut self.state.table, false, self.workers)
         } else {
-            let has_started = self.state.mover.traffic.bytes_up != bytes_before;
-            change.undo(&mut self.state.table, has_started, self.workers)
+            // SAFETY: the walk has just reached it.
+            unsafe { self.take_back(change) }
         };
         self.release(storage);
         let selection = sent?;
@@ -128,11 +126,56 @@ impl Operation<'_> {
         Ok(root)
     }
 
+    /// Places the new blocks of a change, and uploads what it needs together with `selection`. Returns all of that.
+    ///
+    /// # Safety
+    /// As for [`Self::upload`], on all of it.
+    unsafe fn send_change(
+        &mut self,
+        change: &mut Change<'_>,
+        mut selection: Selection,
+        locks: &Locks,
+    ) -> Outcome<Selection> {
+        self.check_registration(change)?;
+        change.select_present(&self.state.table, &mut selection, self.workers);
+        // A finding must come before placing, which may evict.
+        if self.state.watch.is_checking() {
+            selection.finish(self.workers);
+            // SAFETY: passed on to the caller.
+            self.listen(|listener| unsafe { listener.uploading(&selection, locks) })?;
+        }
+        let statuses = self.place(change)?;
+        change.select_new(&self.state.table, statuses, &mut selection, self.workers);
+        selection.finish(self.workers);
+        // SAFETY: passed on to the caller.
+        unsafe { self.upload(&selection, locks) }?;
+        if !change.new.is_empty() {
+            self.note_arrival().inspect_err(|_| self.state.watch.upload_failed(&self.state.table, &selection))?;
+        }
+        Ok(selection)
+    }
+
+    /// Undoes a change whose upload failed halfway. Returns the storage of its new blocks.
+    ///
+    /// # Safety
+    /// The host memory in which it changes links is alive.
+    unsafe fn take_back(&mut self, change: Change<'_>) -> Vec<Range<DeviceAddress>> {
+        let table = &mut self.state.table;
+        let windows =
+            change.revised_windows().into_iter().filter(|&(id, _)| !table[id].status.contains(Status::SHARED));
+        let mut words: Vec<_> =
+            windows.flat_map(|(id, window)| table.word_offsets(id, &window).map(move |offset| (id, offset))).collect();
+        let storage = change.undo(table, true, self.workers);
+        // The others are links that only the change had: another variant's, or those of bytes that were mapped flat.
+        words.retain(|&(id, offset)| table.word_offsets(id, &(offset..offset + size_of::<usize>())).next().is_none());
+        // SAFETY: passed on to the caller.
+        words.into_iter().for_each(|(id, offset)| unsafe { self.restore_pointer(id, offset) });
+        storage
+    }
+
     /// # Safety
     /// The selected host memory is alive, nothing writes to it, and `locks` holds its cells.
     pub(super) unsafe fn upload(&mut self, selection: &Selection, locks: &Locks) -> Outcome<()> {
-        // SAFETY: passed on to the caller.
-        self.listen(|listener| unsafe { listener.uploading(selection, locks) })?;
         let state = &mut *self.state;
         // SAFETY: passed on to the caller.
         unsafe { state.mover.upload(&mut state.table, selection, locks, self.order, self.workers) }
@@ -170,6 +213,7 @@ impl Operation<'_> {
         self.state.mover.reserve(self.workers)?;
         self.state.watch.removing(&self.state.table, change.dead());
         self.unregister(change.dead());
+        self.spoil_downloads(change.dead());
         let storage = change.evict(&mut self.state.table, self.workers);
         storage.into_iter().for_each(|range| self.state.pool.release(range));
         Ok(())

@@ -1,235 +1,16 @@
-//! Decides what a survey means for the table, and applies that all or not at all (rules 7 and 10).
+//! A plan in the table: what it uploads, and how it becomes final or is undone (rule 10).
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
-
-use super::{
-    blend::{self, Draft},
-    group::{Group, Groups, Home},
-    revise::{Revision, revise},
-    take::{self, Site},
-};
+use super::{Plan, Purpose};
 use crate::{
-    DeviceAddress, ErrorKind,
-    describe::{Flow, Mark, Object},
+    DeviceAddress,
+    describe::Mark,
     error::{Failure, Outcome},
     intervals,
     table::{Block, BlockId, BlockSet, Edits, Rebinding, Selection, Status, Table},
-    walk::{Scope, Survey, Walk},
     workers::Workers,
 };
-
-/// Why the graph was surveyed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    Copyin,
-    Create,
-    Update,
-    Links,
-    LinksDiscarding,
-}
-
-impl Purpose {
-    pub(super) fn is_entry(self) -> bool {
-        matches!(self, Self::Copyin | Self::Create)
-    }
-}
-
-/// What must change. The table is as it was, unless the plan finds no present blocks: it may then have appended its own,
-/// and must be applied.
-#[must_use]
-pub(crate) struct Plan<'a> {
-    pub(super) survey: Survey,
-    pub(super) site: Site,
-    pub(super) scope: &'a Scope,
-    pub(super) groups: Groups,
-    pub(super) revisions: Vec<Revision>,
-    /// For each group, the marks of its new block, and whether they are mixed.
-    pub(super) drafts: Vec<(Vec<Draft>, bool)>,
-    /// Blocks that nothing reaches any more.
-    pub(crate) dead: BlockSet,
-    /// Blocks whose host memory has been reused, although other links still lead to them.
-    pub(super) stale: BlockSet,
-    /// The survey's counts of links hold for the new blocks.
-    pub(super) keeps_links: bool,
-    purpose: Purpose,
-}
-
-impl<'a> Plan<'a> {
-    pub(crate) fn new(walk: &mut Walk<'_>, scope: &'a Scope, purpose: Purpose, table: &mut Table) -> Outcome<Self> {
-        let (survey, groups, site) = take::survey(walk, scope, purpose, table)?;
-        let (workers, (revisions, drafts, dead, stale)) = (walk.workers, Default::default());
-        let mut plan =
-            Self { survey, site, scope, groups, revisions, drafts, dead, stale, keeps_links: false, purpose };
-        if !purpose.is_entry() {
-            plan.require_present_starts(table)?;
-        }
-        if !plan.groups.groups.is_empty() {
-            plan.find_stale(table);
-            plan.find_revisions(table, workers)?;
-            plan.find_dead(table, workers)?;
-            plan.settle_homes(table)?;
-            plan.draft_new_blocks(workers)?;
-        }
-        Ok(plan)
-    }
-
-    pub(crate) fn finds_present_blocks(&self) -> bool {
-        self.groups.groups.iter().any(|group| group.present_block().is_some())
-    }
-
-    /// Whether a block loses its host memory although recorded links still lead to it.
-    pub(crate) fn leaves_orphans(&self) -> bool {
-        self.stale.ids().any(|id| !self.dead.contains(id))
-    }
-
-    /// The surveyed objects that are on the device already, each with its block.
-    pub(crate) fn present_objects(&self) -> impl Iterator<Item = (BlockId, Object)> {
-        let present = self.groups.groups.iter().filter_map(|group| Some((group.present_block()?, group)));
-        present
-            .flat_map(move |(id, group)| self.groups.members(group).map(move |member| (id, self.survey.object(member))))
-    }
-
-    /// The present blocks whose marks will change.
-    pub(super) fn revised(&self) -> impl Iterator<Item = BlockId> {
-        self.revisions.iter().map(|revision| revision.block)
-    }
-
-    /// An update starts in present blocks. One of its links may have grown around a start, and made its group contested.
-    fn require_present_starts(&self, table: &Table) -> Outcome<()> {
-        let contested = (0..self.scope.starts.len())
-            .filter_map(|start| self.groups.group_of(start))
-            .find(|group| group.present_block().is_none());
-        let in_the_way = contested.and_then(|group| Some((group, table.touching(group.extent.host_range()).next()?)));
-        in_the_way.map_or(Ok(()), |(group, id)| Err(table.overlap(&group.extent, id)))
-    }
-
-    /// Rust allocations never overlap, so one that overlaps another's block proves that the other was freed. And what an
-    /// entering root alone owns cannot be on the device already, even at the same address; nor can what its new shared
-    /// values own.
-    fn find_stale(&mut self, table: &Table) {
-        let is_entry = self.purpose.is_entry() && self.survey.object(0).flow.contains(Flow::SOLE);
-        let has_present_owner = if is_entry { self.groups.with_present_owners(&self.survey) } else { Vec::new() };
-        let proves_reuse = |&(position, group): &(usize, &Group)| match group.home {
-            Home::New => false,
-            _ if is_entry && group.extent.flow.contains(Flow::SOLE) => true,
-            Home::Same(_) => is_entry && !has_present_owner[position],
-            Home::Inside(_) | Home::Contested => group.extent.flow.contains(Flow::ALLOCATION),
-        };
-        let reusing = self.groups.groups.iter().enumerate().filter(proves_reuse);
-        let overlapped = reusing.flat_map(|(_, group)| table.touching(group.extent.host_range()));
-        self.stale = overlapped
-            .filter(|&id| table[id].status & (Status::ALLOCATION | Status::ENTERED) == Status::ALLOCATION)
-            .collect();
-        for group in &mut self.groups.groups {
-            if group.present_block().is_some_and(|id| self.stale.contains(id)) {
-                group.home = Home::New;
-            }
-        }
-    }
-
-    fn find_revisions(&mut self, table: &Table, workers: &Workers) -> Outcome<()> {
-        let by_block = self.groups.groups.chunk_by(|a, b| a.present_block() == b.present_block());
-        let by_block: Vec<_> = by_block.filter_map(|groups| Some((groups[0].present_block()?, groups))).collect();
-        let inputs = (&self.survey, self.scope, &self.groups);
-        let found = workers.map(workers.split_heavy(by_block.len()), |task| {
-            by_block[task].iter().filter_map(|&(id, groups)| revise(inputs, table, id, groups).transpose()).collect()
-        });
-        self.revisions = found.into_iter().collect::<Outcome<Vec<Vec<_>>>>()?.into_iter().flatten().collect();
-        Ok(())
-    }
-
-    fn find_dead(&mut self, table: &Table, workers: &Workers) -> Outcome<()> {
-        let removed = self.revisions.iter().flat_map(|revision| &revision.removed).copied();
-        let cut: FxHashSet<_> =
-            removed.filter(|&position| table.target(table.marks.items[position]).is_some()).collect();
-        if cut.is_empty() {
-            return Ok(());
-        }
-        // A block that the host still reaches as it is keeps its storage, whichever link reaches it now.
-        let is_kept =
-            |group: &&Group| matches!(group.home, Home::Same(_)) || (group.founder as usize) < self.scope.starts.len();
-        let kept: BlockSet = self.groups.groups.iter().filter(is_kept).filter_map(Group::present_block).collect();
-        self.dead =
-            table.collect(&[], &cut, |id, block| block.status.contains(Status::ENTERED) || kept.contains(id), workers);
-        self.revisions.retain(|revision| !self.dead.contains(revision.block));
-        if self.purpose == Purpose::Links { self.refuse_loss(table) } else { Ok(()) }
-    }
-
-    /// Rule 8: a links update does not drop values that may exist nowhere else.
-    fn refuse_loss(&self, table: &Table) -> Outcome<()> {
-        let values = |block: &Block| match block.status.intersects(Status::EXPENDABLE | Status::SHARED) {
-            true => 0,
-            false => block.device_bytes() - table.marks_of(block).iter().map(|mark| mark.width()).sum::<usize>(),
-        };
-        let bytes = self.dead.ids().map(|id| values(&table[id])).sum();
-        if bytes == 0 {
-            return Ok(());
-        }
-        let cuts = self.revisions.iter().flat_map(|revision| {
-            revision.removed.iter().map(|&position| (revision.block, table.marks.items[position]))
-        });
-        let deadly = cuts.filter_map(|(holder, mark)| {
-            Some((holder, mark, table.target(mark).filter(|&id| self.dead.contains(id))?))
-        });
-        Err(
-            match deadly
-                .min_by_key(|&(_, _, id)| (values(&table[id]) == 0, table[id].status.contains(Status::EXPENDABLE)))
-            {
-                Some((holder, mark, _)) => {
-                    Failure::at(table[holder].object(), mark.offset(), ErrorKind::WouldDiscard(bytes))
-                }
-                None => ErrorKind::WouldDiscard(bytes).into(),
-            },
-        )
-    }
-
-    /// Gives new blocks to the groups whose old ones vanish, and refuses what still overlaps.
-    fn settle_homes(&mut self, table: &Table) -> Outcome<()> {
-        if self.dead.is_empty() && self.groups.groups.iter().all(|group| group.home != Home::Contested) {
-            return Ok(());
-        }
-        let removed = self.revisions.iter().flat_map(|revision| &revision.removed);
-        let unlinked: BlockSet = removed.filter_map(|&position| table.target(table.marks.items[position])).collect();
-        let inhabited: BlockSet = self.groups.groups.iter().filter_map(Group::present_block).collect();
-        let mut stale = Vec::new();
-        for group in &mut self.groups.groups {
-            if group.home == Home::Contested {
-                let in_the_way = table.touching(group.extent.host_range());
-                for id in in_the_way.filter(|&id| !self.dead.contains(id) && !self.stale.contains(id)) {
-                    // This graph has just let go of it for memory that overlaps it: other roots have yet to follow.
-                    if !unlinked.contains(id) || inhabited.contains(id) || table[id].status.contains(Status::ENTERED) {
-                        return Err(table.overlap(&group.extent, id));
-                    }
-                    stale.push(id);
-                }
-            }
-            if group.present_block().is_none_or(|id| self.dead.contains(id)) {
-                group.home = Home::New;
-            }
-        }
-        self.stale = self.stale.ids().chain(stale).collect();
-        Ok(())
-    }
-
-    fn draft_new_blocks(&mut self, workers: &Workers) -> Outcome<()> {
-        let draft = |group: &Group| {
-            let mut layers = Vec::new();
-            if group.home == Home::New {
-                blend::layers((&self.survey, self.scope, &self.groups), group, &group.extent, &mut layers);
-            }
-            let drafts =
-                if layers.is_empty() { Vec::new() } else { blend::blend(&self.survey, &layers, &[], Vec::new())? };
-            let is_mixed = blend::is_mixed(&layers, &drafts);
-            Ok((drafts, is_mixed))
-        };
-        let groups = &self.groups.groups;
-        let drafts = workers.map(workers.split_heavy(groups.len()), |task| groups[task].iter().map(draft).collect());
-        self.drafts = drafts.into_iter().collect::<Outcome<Vec<Vec<_>>>>()?.into_iter().flatten().collect();
-        Ok(())
-    }
-}
 
 /// A plan that the table reflects, but that can still be undone. Nothing has been freed yet.
 #[must_use]
@@ -275,25 +56,39 @@ impl Change<'_> {
         &self.leaving
     }
 
-    /// Adds what must go up to `selection`: new blocks, changed links and, in a full update, all data. `statuses` is the
-    /// union of the new blocks'.
-    pub(crate) fn uploads(
-        &self,
-        table: &Table,
-        statuses: Status,
-        mut selection: Selection,
-        workers: &Workers,
-    ) -> Selection {
+    /// Adds what must go up in the present blocks to `selection`: changed links and, in a full update, all data.
+    pub(crate) fn select_present(&self, table: &Table, selection: &mut Selection, workers: &Workers) {
         let Plan { survey, scope, purpose, revisions, .. } = &self.plan;
-        let are_all_sent = *purpose != Purpose::Create && !statuses.intersects(Status::UNSENT | Status::SHARED);
-        if are_all_sent && !self.new.is_empty() {
-            selection.add_run(table, self.new.clone());
+        if *purpose == Purpose::Update {
+            let mut parts = workers.map(workers.split(self.homes.len()), |task| {
+                let mut part = Selection::default();
+                for position in task.filter(|&position| !self.new.contains(&self.homes[position].index())) {
+                    let (id, object) = (self.homes[position], &survey.object(position));
+                    let windows = scope.windows(object, (position < scope.starts.len()).then_some(position));
+                    part.add_for_upload(table, id, table[id].offset_of(object).unwrap_or_default(), object, windows);
+                }
+                part
+            });
+            parts.iter_mut().for_each(|part| selection.append(part));
         }
-        let mut parts = workers.map(workers.split(if are_all_sent { 0 } else { self.new.len() }), |task| {
+        for revision in revisions {
+            revision.windows.iter().for_each(|window| selection.add(table, revision.block, window.clone()));
+        }
+    }
+
+    /// Adds the new blocks that must go up to `selection`, once they are placed. `statuses` is the union of theirs.
+    pub(crate) fn select_new(&self, table: &Table, statuses: Status, selection: &mut Selection, workers: &Workers) {
+        let is_created = self.plan.purpose == Purpose::Create;
+        if self.new.is_empty() {
+            return;
+        }
+        if !is_created && !statuses.intersects(Status::UNSENT | Status::SHARED) {
+            return selection.add_run(table, self.new.clone());
+        }
+        let mut parts = workers.map(workers.split(self.new.len()), |task| {
             let mut part = Selection::default();
-            let is_sent = |block: &Block| {
-                block.mark_count > 0 || (*purpose != Purpose::Create && !block.status.contains(Status::UNSENT))
-            };
+            let is_sent =
+                |block: &Block| block.mark_count > 0 || (!is_created && !block.status.contains(Status::UNSENT));
             let mut first = self.new.start + task.start;
             // The new blocks that have storage lie one behind the other.
             let is_alike =
@@ -306,23 +101,7 @@ impl Change<'_> {
             }
             part
         });
-        if *purpose == Purpose::Update {
-            parts.extend(workers.map(workers.split(self.homes.len()), |task| {
-                let mut part = Selection::default();
-                for position in task.filter(|&position| !self.new.contains(&self.homes[position].index())) {
-                    let (id, object) = (self.homes[position], &survey.object(position));
-                    let windows = scope.windows(object, (position < scope.starts.len()).then_some(position));
-                    part.add_for_upload(table, id, table[id].offset_of(object).unwrap_or_default(), object, windows);
-                }
-                part
-            }));
-        }
         parts.iter_mut().for_each(|part| selection.append(part));
-        for revision in revisions {
-            revision.windows.iter().for_each(|window| selection.add(table, revision.block, window.clone()));
-        }
-        selection.finish(workers);
-        selection
     }
 
     /// An update that starts inside a cycle can cut the very link that keeps its start on the device.
@@ -391,7 +170,7 @@ impl Change<'_> {
         if self.has_evicted {
             table.unbind_views_into(&self.plan.dead);
         }
-        outdated.iter().for_each(|(id, window)| table.restore_links(*id, window));
+        outdated.iter().for_each(|(id, window)| table.restore_links(*id, window, has_started));
         storage
     }
 }

@@ -9,6 +9,7 @@
 mod admit;
 mod blend;
 mod change;
+mod decide;
 mod difference;
 mod group;
 mod revise;
@@ -18,5 +19,6 @@ mod sort;
 mod take;
 mod verify;
 
-pub(crate) use change::{Change, Plan, Purpose};
+pub(crate) use change::Change;
+pub(crate) use decide::{Plan, Purpose};
 pub(crate) use verify::{Comparison, Goal, compare, inside_a_mirror, verify, verify_approaches};

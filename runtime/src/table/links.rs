@@ -126,22 +126,28 @@ impl Table {
         }
     }
 
-    /// Repairs a window of a block in which an upload that failed halfway may have left other links. Pointers are sent
-    /// again. Of a length only the checksum is known, so that is spoiled: it counts as unsent until an update sends it.
-    pub(crate) fn restore_links(&mut self, id: BlockId, window: &Range<usize>) {
+    /// Sends the pointers in a window of a block again. Of a length only the checksum is known, so if a failed upload may
+    /// have `overwritten` it, that is spoiled: it counts as unsent until an update sends it.
+    pub(crate) fn restore_links(&mut self, id: BlockId, window: &Range<usize>, overwritten: bool) {
         let block = self[id];
         if block.status.contains(Status::SHARED) {
             return;
         }
         for position in Mark::touching(self.marks_of(&block), window).map(|position| block.marks().start + position) {
             let mark = self.marks.items[position];
-            if mark.kind() == Kind::Shape {
+            if mark.kind() == Kind::Shape && overwritten {
                 self.marks.items[position].payload = mark.payload.wrapping_add(0x9E37_79B9);
-            } else if mark.kind().is_structural() {
+            } else if mark.kind().is_word() {
                 let locations = mark.range().step_by(size_of::<usize>()).map(|offset| block.device + offset);
                 self.patches.extend(locations.zip(self.words(mark).map(DeviceAddress)));
             }
         }
+    }
+
+    /// The offsets of the words that links, views and constants take in a window of a block.
+    pub(crate) fn word_offsets(&self, id: BlockId, window: &Range<usize>) -> impl Iterator<Item = usize> + use<'_> {
+        let marks = self.marks_in(&self[id], window).iter().filter(|mark| mark.kind().is_word());
+        marks.flat_map(|mark| mark.range().step_by(size_of::<usize>()))
     }
 
     /// Records a link to `object`, which lies in `target`, and counts it.

@@ -282,7 +282,8 @@ impl Table {
         let storage = self.vacate(set, workers);
         for id in set.ids() {
             self[id].device = DeviceAddress::NULL;
-            self[id].status = (self[id].status - Status::PLACED - Status::BORROWED_STORAGE) | Status::ORPHANED;
+            self[id].status -= Status::PLACED | Status::BORROWED_STORAGE;
+            self[id].status |= Status::ORPHANED | Status::EXPENDABLE;
         }
         storage
     }

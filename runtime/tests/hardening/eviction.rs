@@ -1,20 +1,20 @@
 //! Rule 10 on a device so full that an update must take the room of the blocks that have vanished.
 
-use std::{cell::Cell, fmt::Debug, mem, ptr};
+use std::{cell::Cell, mem, ptr};
 
 use deepmap::{
-    Checking, Config, Device, DeviceAddress, ErrorKind, HostAddress, Loops, Mapped, Mirror, Parts, Queue,
-    backend::{Fault, Route},
+    Checking, Config, Device, DeviceAddress, ErrorKind, HostAddress, Loops, Mirror, Parts, Queue,
+    backend::{Emulated, Fault, Route},
 };
 
 use crate::{
-    faults::{Trial, assert_injected, fail_each_call_on},
-    harness::{Buffer, Ledger, ramp},
+    harness::{Buffer, Ledger, flat, ramp},
+    trial::{Trial, assert_injected, fail_each_call_on},
 };
 
 const CAPACITY: usize = 10_000;
 
-#[derive(Mirror, Debug)]
+#[derive(Mirror)]
 struct Row {
     values: Vec<f64>,
     #[mirror(unsafe(view))]
@@ -27,19 +27,7 @@ impl Row {
     }
 }
 
-impl Trial {
-    fn enter<T: Mirror + Debug>(&self, value: T) -> Mapped<T> {
-        self.0.copyin(value).unwrap_or_else(|failed| self.0.copyin(failed.value).unwrap())
-    }
-
-    fn word_at(&self, address: DeviceAddress) -> DeviceAddress {
-        let mut word = DeviceAddress::NULL;
-        self.copy(Route::Down(HostAddress::of(&raw mut word), address), size_of::<usize>());
-        word
-    }
-}
-
-#[derive(Mirror, Debug)]
+#[derive(Mirror)]
 struct Onlooker {
     #[mirror(unsafe(view))]
     cursor: *const f64,
@@ -81,15 +69,17 @@ fn replace_a_long_row(trial: &Trial, has_own_slab: bool) -> bool {
             let (mut successors, target) =
                 (Vec::from_iter((0..12).map(|_| trial.enter([7.0; 40]))), trial.enter(later));
             assert!(successors.drain(..).all(|successor| successor.copyout().unwrap() == [7.0; 40]));
-            target.delete().unwrap();
+            trial.leave(target);
+            // The old rows have no values left to lose.
+            rows.update_device_parts(&Parts::links()).unwrap();
         }
         update().unwrap();
     }
     assert_eq!(pointers().map(DeviceAddress::is_null), [false, true]);
     trial.retried(|_| rows.update_self());
     assert!(rows[0].values == [-1.0, 1.0] && rows[1].values == ramp(rows[1].values.len()));
-    onlooker.delete().unwrap_or_else(|failed| failed.value.delete().unwrap());
-    rows.delete().unwrap_or_else(|failed| failed.value.delete().unwrap());
+    trial.leave(onlooker);
+    trial.leave(rows);
     is_evicted
 }
 
@@ -135,4 +125,46 @@ fn a_directive_runtime_forgets_a_block_whose_room_a_queued_update_has_taken() {
     };
     fail_each_call_on(CAPACITY, |config| config.chunk_bytes = 512, script);
     assert!(evictions.get() > 0);
+}
+
+#[test]
+fn a_queued_download_of_an_evicted_block_fails_at_its_own_wait() {
+    let evictions = Cell::new(0);
+    let script = |trial: &Trial| {
+        let (queue, mut old, mut new, mut other) = (trial.retried(Queue::new), ramp(700), ramp(600), ramp(100));
+        let (mut buffer, successor) = (Buffer::over(&mut old), flat(&mut other));
+        // SAFETY: the data outlives the calls that use it, and only this thread touches it.
+        unsafe {
+            trial.retried(|device| device.call().copyin(buffer.root()));
+            trial.retried(|_| queue.call().update_self(&[buffer.root()], &Parts::all()));
+            buffer = Buffer::over(&mut new);
+            let has_failed = !trial.once(trial.0.call().update_device(&[buffer.root()], &Parts::all()));
+            if has_failed && trial.0.call().deviceptr(HostAddress::of(old.as_ptr())).unwrap().is_none() {
+                evictions.set(evictions.get() + 1);
+                trial.0.call().copyin(successor).unwrap();
+                trial.0.call().copyout(successor).unwrap();
+            }
+            assert!(queue.wait().is_err());
+            // If it was only the wait that failed, the download is still queued.
+            _ = queue.wait();
+            trial.retried(|device| device.call().delete(buffer.root()));
+        }
+    };
+    fail_each_call_on(CAPACITY, |config| config.chunk_bytes = 1 << 16, script);
+    assert!(evictions.get() > 0);
+}
+
+#[test]
+fn a_finding_stops_an_update_before_it_evicts() {
+    let mut config = Config::default();
+    config.check = Checking::Strict;
+    let trial = Trial(Device::on_emulated(Emulated::with_capacity(CAPACITY), &config).unwrap());
+    let mut rows = trial.enter(vec![ramp(8), ramp(700)]);
+    let first = trial.0.call().deviceptr(HostAddress::of(rows[0].as_ptr())).unwrap().unwrap();
+    trial.copy(Route::Up(first + size_of_val(&rows[0][..]), HostAddress::of(&1.0f64)), 8);
+    let mut old = mem::replace(&mut rows[1], ramp(600));
+    let error = rows.update_device().unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::Finding(_)), "{error}");
+    mem::swap(&mut rows[1], &mut old);
+    assert!(rows.copyout().unwrap() == [ramp(8), ramp(700)]);
 }

@@ -13,7 +13,9 @@ mod gpu;
 #[allow(dead_code, unused_imports, reason = "the engine's tests use the rest")]
 mod harness;
 mod loss;
+mod repairs;
 mod sizes;
+mod trial;
 mod workload;
 
 use deepmap::{Config, Device, backend::Emulated};

@@ -191,15 +191,20 @@ impl Operation<'_> {
         }
         let is_kept = |other, block: &crate::table::Block| block.status.contains(Status::ENTERED) && other != id;
         let dead = dead.unwrap_or_else(|| table.collect(&[id], &FxHashSet::default(), is_kept, self.workers));
-        self.state.watch.removing(table, &dead);
-        self.unregister(&dead);
+        self.retire(&dead);
         let table = &mut self.state.table;
         table.remove_entry(id);
         table.unindex(&dead, self.workers);
         table.unbind_views_into(&dead);
         let storage = table.remove(&dead, self.workers);
-        self.spoil_downloads(&dead);
         self.release(storage);
+    }
+
+    /// Tells all that keep track of blocks that these are about to lose their storage.
+    pub(super) fn retire(&mut self, dead: &BlockSet) {
+        self.state.watch.removing(&self.state.table, dead);
+        self.unregister(dead);
+        self.spoil_downloads(dead);
     }
 
     /// Orders a queued entry after the entries, on other queues, that brought the data which it finds present.

@@ -102,8 +102,7 @@ impl Operation<'_> {
         let (root, new) = (change.root(), if change.new.is_empty() { 0..0 } else { change.new.clone() });
         let revised = if self.record.is_some() { change.revised_windows() } else { Vec::new() };
         let storage = if sent.is_ok() {
-            self.spoil_downloads(change.dead());
-            self.state.watch.removing(&self.state.table, change.dead());
+            self.retire(change.dead());
             self.register_change(&change);
             change.commit(&mut self.state.table, self.workers)
         } else if self.state.mover.traffic.bytes_up == bytes_before {
@@ -211,9 +210,7 @@ impl Operation<'_> {
     fn evict(&mut self, change: &mut Change<'_>) -> Outcome<()> {
         self.wait_for_device()?;
         self.state.mover.reserve(self.workers)?;
-        self.state.watch.removing(&self.state.table, change.dead());
-        self.unregister(change.dead());
-        self.spoil_downloads(change.dead());
+        self.retire(change.dead());
         let storage = change.evict(&mut self.state.table, self.workers);
         storage.into_iter().for_each(|range| self.state.pool.release(range));
         Ok(())

@@ -12,7 +12,7 @@ use crate::{
     workers::Workers,
 };
 
-/// A plan that the table reflects, but that can still be undone. Nothing has been freed yet.
+/// A plan that the table reflects, but that can still be undone. Nothing has been freed, unless it has evicted.
 #[must_use]
 pub(crate) struct Change<'a> {
     pub(super) plan: Plan<'a>,

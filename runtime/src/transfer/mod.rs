@@ -205,7 +205,7 @@ impl Mover {
 
     /// Pins all the staging that one transfer can use.
     pub(crate) fn reserve(&mut self, workers: &Workers) -> Result<(), Fault> {
-        let chunks = self.staging.take((2 * workers.count()).min(self.staging.share()))?;
+        let chunks = self.staging.take(2 * self.most_lanes(workers.count()))?;
         self.staging.give_back(chunks);
         Ok(())
     }
@@ -277,6 +277,11 @@ impl Mover {
         batch::batches(table, spans, target, is_direct)
     }
 
+    /// A lane takes a thread, and up to two chunks.
+    fn most_lanes(&self, threads: usize) -> usize {
+        threads.min(self.staging.share() / 2)
+    }
+
     /// Runs `work` on as many lanes as `batches` can keep busy. All pinned memory is taken before the first copy.
     fn run(
         &mut self,
@@ -287,7 +292,7 @@ impl Mover {
     ) -> Outcome<()> {
         // On a worker, this handle would mean the worker's own stream.
         let threads = if order == Order::Queued(Stream::PER_THREAD) { 1 } else { workers.count() };
-        let count = batches.min(threads).min(self.staging.share() / 2);
+        let count = batches.min(self.most_lanes(threads));
         if count == 0 {
             return Ok(());
         }

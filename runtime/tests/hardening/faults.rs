@@ -71,8 +71,7 @@ fn the_checker_survives_every_fault() {
     fail_each_call_with(
         |config| config.check = Checking::Strict,
         |trial| {
-            let enter = |series| trial.0.copyin(series);
-            let mut series = enter(Series::after(0, 50)).unwrap_or_else(|failed| enter(failed.value).unwrap());
+            let mut series = trial.enter(Series::after(0, 50));
             series.steps += 1;
             trial.retried(|_| series.update_device());
             trial.retried(|_| series.check());
@@ -109,7 +108,7 @@ fn pinning_survives_every_fault() {
         |trial| {
             let pin = |values| Pinned::new(&trial.0, values);
             let pinned = pin(ramp(40_000)).unwrap_or_else(|failed| pin(failed.value).unwrap());
-            let mut field = trial.0.copyin(pinned).unwrap_or_else(|failed| trial.0.copyin(failed.value).unwrap());
+            let mut field = trial.enter(pinned);
             field.fill(-1.0);
             trial.retried(|_| field.update_self());
             assert!(**field == ramp(40_000));
@@ -126,7 +125,7 @@ fn managed_memory_survives_every_fault() {
         trial.retried(|_| values.prefetch(Side::Device));
         drop(trial.retried(|device| ManagedVec::<u8>::zeroed(device, 1 << 20)));
         drop(trial.retried(|device| ManagedVec::<u8>::zeroed(device, 1 << 20)));
-        let mut shared = trial.0.copyin(values).unwrap_or_else(|failed| trial.0.copyin(failed.value).unwrap());
+        let mut shared = trial.enter(values);
         trial.retried(|_| shared.update_self());
         assert!(**shared == ramp(100));
     });

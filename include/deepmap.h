@@ -56,6 +56,9 @@
 // A region ends and copies nothing back.
 #define DEEPMAP_ABANDON 1
 
+// The role of a root that its caller only reads, as a `const` one in C++. Its entry holds back no other root's results.
+#define DEEPMAP_CONST_ROOT 3
+
 // The device that the variable `DEEPMAP_DEVICE` chooses.
 #define DEEPMAP_DEVICE_DEFAULT 0
 
@@ -106,6 +109,9 @@
 
 // The target is as const as the element, as the contents of a `std::vector` are.
 #define DEEPMAP_TARGET_CONTAINED 2
+
+// Added to one of those: the link is the one owner of its target, as a `std::vector` or a `unique_ptr` is.
+#define DEEPMAP_TARGET_OWNED 4
 
 // Data that is no number, or no known kind of one.
 #define DEEPMAP_UNTYPED 0
@@ -273,7 +279,7 @@ typedef struct deepmap_root {
     ptrdiff_t count;
     // Their type. That of a flat range is the plain "byte".
     struct deepmap_type *type;
-    // `DEEPMAP_NORMAL`, or `DEEPMAP_INPUT` if nothing may be copied back.
+    // `DEEPMAP_NORMAL`, `DEEPMAP_CONST_ROOT`, or `DEEPMAP_INPUT` if nothing may be copied back.
     int role;
 } deepmap_root;
 

@@ -36,6 +36,9 @@ pub const DEEPMAP_COMPLETE: c_int = 0;
 /// A region ends and copies nothing back.
 pub const DEEPMAP_ABANDON: c_int = 1;
 
+/// The role of a root that its caller only reads, as a `const` one in C++. Its entry holds back no other root's results.
+pub const DEEPMAP_CONST_ROOT: c_int = 3;
+
 /// A structured region. It is never 0.
 pub type deepmap_region = i64;
 
@@ -50,7 +53,7 @@ pub struct deepmap_root {
     pub count: isize,
     /// Their type. That of a flat range is the plain "byte".
     pub r#type: *mut deepmap_type,
-    /// `DEEPMAP_NORMAL`, or `DEEPMAP_INPUT` if nothing may be copied back.
+    /// `DEEPMAP_NORMAL`, `DEEPMAP_CONST_ROOT`, or `DEEPMAP_INPUT` if nothing may be copied back.
     pub role: c_int,
 }
 
@@ -78,7 +81,8 @@ pub(crate) unsafe fn checked_root(root: *const deepmap_root) -> Checked<Root> {
     match root.role {
         DEEPMAP_NORMAL => Ok(Root::new(address, count, element)),
         DEEPMAP_INPUT => Ok(Root::new(address, count, element).input_only()),
-        other => unknown(other, "DEEPMAP_NORMAL or DEEPMAP_INPUT"),
+        DEEPMAP_CONST_ROOT => Ok(Root::new(address, count, element).constant()),
+        other => unknown(other, "DEEPMAP_NORMAL, DEEPMAP_INPUT or DEEPMAP_CONST_ROOT"),
     }
 }
 

@@ -29,6 +29,8 @@ pub const DEEPMAP_TARGET_WRITABLE: c_int = 0;
 pub const DEEPMAP_TARGET_CONST: c_int = 1;
 /// The target is as const as the element, as the contents of a `std::vector` are.
 pub const DEEPMAP_TARGET_CONTAINED: c_int = 2;
+/// Added to one of those: the link is the one owner of its target, as a `std::vector` or a `unique_ptr` is.
+pub const DEEPMAP_TARGET_OWNED: c_int = 4;
 
 const WORD: usize = size_of::<usize>();
 
@@ -76,10 +78,10 @@ impl deepmap_link {
                 _ => return None,
             }
         };
-        if length != self.count || self.displacement != 0 || (self.form | self.access) & !3 != 0 {
+        if length != self.count || self.displacement != 0 || self.form & !3 != 0 || self.access & !7 != 0 {
             return None;
         }
-        let kind = ptr::from_ref(element).addr() << 4 | (self.form << 2 | self.access) as usize;
+        let kind = ptr::from_ref(element).addr() << 5 | (self.form << 3 | self.access) as usize;
         let offset = visitor.offset_of(self.field);
         visitor.members().fingerprint(offset, [self.target.addr(), self.count as usize, kind]);
         Some(())
@@ -140,11 +142,11 @@ impl deepmap_link {
 
     #[inline(always)]
     fn checked(&self, form: Form, element: &'static Type) -> Checked<Link> {
-        let ownership = match self.access {
+        let ownership = match self.access & !DEEPMAP_TARGET_OWNED {
             DEEPMAP_TARGET_WRITABLE => Ownership::Unknown,
             DEEPMAP_TARGET_CONST => Ownership::ReadOnly,
             DEEPMAP_TARGET_CONTAINED => Ownership::Contained,
-            other => return unknown(other, "a DEEPMAP_TARGET_"),
+            _ => return unknown(self.access, "a DEEPMAP_TARGET_"),
         };
         // The length beside a null pointer is often unset.
         let (address, count) = (HostAddress::of(self.target), if self.target.is_null() { 0 } else { self.count });
@@ -153,7 +155,15 @@ impl deepmap_link {
         }
         check_alignment(element, address)?;
         let (count, displacement) = (length(count, "its length")?, length(self.displacement, "its displacement")?);
-        Ok(Link { form, address, count, element, displacement, ownership })
+        Ok(Link {
+            form,
+            address,
+            count,
+            element,
+            displacement,
+            ownership,
+            owns: self.access & DEEPMAP_TARGET_OWNED != 0,
+        })
     }
 }
 

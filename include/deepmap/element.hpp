@@ -19,7 +19,9 @@ enum class Form { pointer = DEEPMAP_FORM_POINTER, slice = DEEPMAP_FORM_SLICE, ve
 enum class Access {
   writable = DEEPMAP_TARGET_WRITABLE,
   constant = DEEPMAP_TARGET_CONST,
-  as_holder = DEEPMAP_TARGET_CONTAINED
+  owned_writable = DEEPMAP_TARGET_WRITABLE | DEEPMAP_TARGET_OWNED,
+  owned_constant = DEEPMAP_TARGET_CONST | DEEPMAP_TARGET_OWNED,
+  owned_as_holder = DEEPMAP_TARGET_CONTAINED | DEEPMAP_TARGET_OWNED
 };
 
 /// Why a description runs.
@@ -115,9 +117,9 @@ public:
   void link(const void* slot, Form form, const Target& target, Access access) {
     if (only_compares_ && target.displacement == 0) {
       // A type's record is never freed, so its address stands for it.
-      const unsigned manner = static_cast<unsigned>(form) << 2 | static_cast<unsigned>(access);
+      const unsigned manner = static_cast<unsigned>(form) << 3 | static_cast<unsigned>(access);
       return deepmap_show_fingerprint(visitor_, slot, bits_of(target.address), static_cast<std::size_t>(target.count),
-                                      bits_of(target.type) << 4 | manner);
+                                      bits_of(target.type) << 5 | manner);
     }
     const deepmap_link link = link_to(slot, form, target, access);
     deepmap_show_link(visitor_, nullptr, DEEPMAP_NORMAL, &link);

@@ -189,7 +189,9 @@ private:
   void link_to_array(const char* name, const P& pointer, const Extents&... extents) {
     named(name, pointer, [&] {
       const auto& slot = detail::Pointer<P>::show_slot(element_, pointer);
-      detail::show_link<Item>(element_, &slot, detail::Form::pointer, slot, detail::product_of(extents...));
+      detail::show_link<Item>(element_, &slot, detail::Form::pointer, slot, detail::product_of(extents...),
+                              std::is_same_v<Item, typename detail::Pointer<P>::Pointee> ? detail::access_through<P>
+                                                                                         : detail::access_to<Item>);
     });
     (length(name, extents), ...);
   }

@@ -49,6 +49,12 @@ template <class T> struct Pointer<std::shared_ptr<T>> {
 template <class Pointee>
 inline constexpr Access access_to = std::is_const_v<Pointee> ? Access::constant : Access::writable;
 
+/// What a raw or smart pointer says about its target. With a deleter of its own, a unique_ptr may own nothing.
+template <class P> inline constexpr Access access_through = access_to<typename Pointer<P>::Pointee>;
+template <class T>
+inline constexpr Access access_through<std::unique_ptr<T>> =
+    std::is_const_v<T> ? Access::owned_constant : Access::owned_writable;
+
 /// A link at `slot` to `count` elements that are exactly `Item`s.
 template <class Item>
 void show_link(Element& element, const void* slot, Form form, const void* target, std::ptrdiff_t count,
@@ -58,13 +64,12 @@ void show_link(Element& element, const void* slot, Form form, const void* target
 
 /// A link to one object, whatever its dynamic type.
 template <class P> void show_pointer(Element& element, const P& pointer) {
-  using Pointee = typename Pointer<P>::Pointee;
   const auto& slot = Pointer<P>::show_slot(element, pointer);
   if (!slot)
-    return element.link(&slot, Form::pointer, {nullptr, 0, type_of<char>(emulated_device), 0}, access_to<Pointee>);
+    return element.link(&slot, Form::pointer, {nullptr, 0, type_of<char>(emulated_device), 0}, access_through<P>);
   const Target target = whole_object(*slot, element.device());
   if (!target.type) return element.fail(&slot, why_unregistered(*slot));
-  element.link(&slot, Form::pointer, target, access_to<Pointee>);
+  element.link(&slot, Form::pointer, target, access_through<P>);
 }
 
 template <class P> void show_view(Element& element, const P& pointer, const void* owner) {

@@ -41,8 +41,10 @@ inline DeviceIndex device_of(const Call& call) {
               name);
 }
 
-inline Root bytes_root(const void* address, std::size_t bytes) {
-  return {{address, static_cast<std::ptrdiff_t>(bytes), type_of<char>(emulated_device), DEEPMAP_NORMAL}};
+template <class T> inline constexpr int role_of_root = std::is_const_v<T> ? DEEPMAP_CONST_ROOT : DEEPMAP_NORMAL;
+
+inline Root bytes_root(const void* address, std::size_t bytes, int role = DEEPMAP_NORMAL) {
+  return {{address, static_cast<std::ptrdiff_t>(bytes), type_of<char>(emulated_device), role}};
 }
 
 inline deepmap_counts counts_of(const Root& root, const Call& call) {
@@ -101,16 +103,16 @@ private:
 /// `count` elements that are exactly `T`s, or bytes if they have no type.
 template <class T> Root exact_root(T* elements, std::size_t count, const Call& call) {
   if constexpr (std::is_void_v<T>) {
-    return bytes_root(elements, count);
+    return bytes_root(elements, count, role_of_root<T>);
   } else {
     const DeviceIndex device = is_plain<T>() ? emulated_device : device_of(call);
     harvest_vtables(device);
-    return {{elements, static_cast<std::ptrdiff_t>(count), type_of<std::remove_cv_t<T>>(device), DEEPMAP_NORMAL}};
+    return {{elements, static_cast<std::ptrdiff_t>(count), type_of<std::remove_cv_t<T>>(device), role_of_root<T>}};
   }
 }
 
 /// The whole of an object with virtual functions.
-template <class T> Root dynamic_root(const char* verb, const T& object, DeviceIndex device, const Call& call) {
+template <class T> Root dynamic_root(const char* verb, T& object, DeviceIndex device, const Call& call) {
   harvest_vtables(device);
   const Target whole = whole_object(object, device);
   if (!whole.type) refuse(verb, call, name_of(typeid(T)), why_unregistered(object));
@@ -120,7 +122,7 @@ template <class T> Root dynamic_root(const char* verb, const T& object, DeviceIn
                ", as in a base's constructor, so the device holds a sliced object. Release it, "
                "and map it once it is constructed");
   }
-  return {{whole.address, 1, whole.type, DEEPMAP_NORMAL}, whole.displacement, std::addressof(object), &typeid(object)};
+  return {{whole.address, 1, whole.type, role_of_root<T>}, whole.displacement, std::addressof(object), &typeid(object)};
 }
 
 /// The arguments of a verb: `count` elements, of which a single one may have a derived class.

@@ -116,7 +116,7 @@ impl Block {
     /// A block for the target of one link. Until it is placed, `device` and `lead` keep the rest of the object.
     #[inline]
     pub(crate) fn surveyed(object: &Object) -> Self {
-        Self { device: DeviceAddress(object.extra), lead: object.flow.bits().into(), referrers: 1, ..Self::new(object) }
+        Self { device: DeviceAddress(object.extra), lead: object.flow.bits(), referrers: 1, ..Self::new(object) }
     }
 
     /// The object that [`Self::surveyed`] was given.
@@ -134,7 +134,7 @@ impl Block {
         device: DeviceAddress,
         lead: u16,
     ) -> Object {
-        Object { extra: device.0, ..Object::new(host, count, element, Flow::from_bits_retain(lead as u8)) }
+        Object { extra: device.0, ..Object::new(host, count, element, Flow::from_bits_retain(lead)) }
     }
 
     /// Adds the marks at `positions`, which follow those that it has.

@@ -101,7 +101,10 @@ unsafe fn dense(step: &Dense, (unit, units_each): (&'static Type, usize), base: 
     let axes = unsafe { descriptor.axes(place, Some(1)) };
     match axes.fold(units_each, |count, axis| count.saturating_mul(axis.extent.max(0) as usize)) {
         0 => members.constant(start, NO_ELEMENTS as u64),
-        count => members.link(start, Link::pointer(HostAddress(first as usize), count, unit)),
+        count => {
+            let link = Link::pointer(HostAddress(first as usize), count, unit);
+            members.link(start, Link { owns: step.is_allocatable, ..link });
+        }
     }
     let shape = shifted(&descriptor.shape_range(false), start);
     carry(start + WORD..shape.start, members);
@@ -207,7 +210,8 @@ unsafe fn indirect(
             Some(unit) => {
                 let lowest = HostAddress((first as usize).wrapping_sub(hull.before));
                 let link = Link::pointer(lowest, count_of(hull.bytes, unit.size()), unit);
-                members.link(start, Link { displacement: hull.before, ..link });
+                let owns = matches!(component.storage, Storage::Allocatable(_));
+                members.link(start, Link { displacement: hull.before, owns, ..link });
             }
         }
     }

@@ -22,6 +22,7 @@ pub(super) struct Dense {
     pub position: usize,
     pub start: usize,
     pub descriptor: Descriptor,
+    pub is_allocatable: bool,
     content: Content,
 }
 
@@ -64,7 +65,10 @@ fn step(position: usize, component: &Component) -> Step {
             Some(Role::Normal),
             content @ (Content::Plain(..) | Content::Derived(..)),
             &(Storage::Allocatable(descriptor) | Storage::Pointer(descriptor @ Descriptor { rank: 0, .. })),
-        ) => Step::Dense(Dense { position, start: component.range.start, descriptor, content }),
+        ) => {
+            let is_allocatable = matches!(component.storage, Storage::Allocatable(_));
+            Step::Dense(Dense { position, start: component.range.start, descriptor, is_allocatable, content })
+        }
         _ => Step::Component(position),
     }
 }

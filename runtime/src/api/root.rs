@@ -32,7 +32,15 @@ impl Root {
         Self::new(HostAddress::of(elements), elements.len(), T::device_type())
     }
 
-    /// The same root, of which nothing is ever copied back. A root that is `const` in C++ needs this.
+    /// The same root, named by a caller that only reads it, as a `const` one is in C++. Its entry holds back no other
+    /// root's results.
+    #[must_use]
+    pub fn constant(mut self) -> Self {
+        self.0.flow |= Flow::CONST_ROOT;
+        self
+    }
+
+    /// The same root, of which nothing is ever copied back.
     #[must_use]
     pub fn input_only(mut self) -> Self {
         self.0.flow -= Flow::RETURNED;

@@ -17,6 +17,7 @@ impl<'a> Members<'a> {
             keeps_layout: false,
             rest_is_plain: false,
             flow: Flow::BOTH_WAYS,
+            is_in_a_cell: false,
             withheld: Flow::empty(),
             allowance: isize::MAX,
             flaw: None,

@@ -58,13 +58,17 @@ pub struct Link {
     pub displacement: usize,
     /// What is known about the target.
     pub ownership: Ownership,
+    /// The target is an allocation that no other container can own, as with `std::vector`, `unique_ptr` and Fortran's
+    /// allocatables. [`Ownership::Unique`] implies it.
+    pub owns: bool,
 }
 
 impl Link {
     /// A raw pointer to the first of `count` elements.
     #[inline]
     pub fn pointer(address: HostAddress, count: usize, element: &'static Type) -> Self {
-        Self { form: Form::Pointer, address, count, element, displacement: 0, ownership: Ownership::Unknown }
+        let ownership = Ownership::Unknown;
+        Self { form: Form::Pointer, address, count, element, displacement: 0, ownership, owns: false }
     }
 }
 
@@ -96,7 +100,7 @@ pub enum Lengths {
 bitflags::bitflags! {
     /// What the way from the root says about an object.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub(crate) struct Flow: u8 {
+    pub(crate) struct Flow: u16 {
         /// Its data goes to the device.
         const SENT = 1;
         /// Its data comes back.
@@ -113,6 +117,8 @@ bitflags::bitflags! {
         const LAST_CHANCE = 1 << 6;
         /// It is an `ALLOCATION` that nothing but the holder of its link can own.
         const UNIQUE = 1 << 7;
+        /// It is a root that the call names as `const`, so no copyout of this entry is to be expected.
+        const CONST_ROOT = 1 << 8;
     }
 }
 
@@ -137,7 +143,7 @@ impl Flow {
 
     #[inline]
     pub(super) fn through(self, ownership: Ownership) -> Self {
-        let inherited = self - Self::ALLOCATION - Self::UNIQUE - Self::LISTED_ROWS;
+        let inherited = self - Self::ALLOCATION - Self::UNIQUE - Self::LISTED_ROWS - Self::CONST_ROOT;
         match ownership {
             Ownership::Unknown => inherited - Self::SOLE - Self::FROZEN,
             Ownership::ReadOnly => (inherited - Self::SOLE) | Self::FROZEN,

@@ -48,18 +48,34 @@ impl Kind {
     }
 }
 
+/// What a link passes on from its holder to its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Passage {
+    /// The target is as constant as the holder.
+    AsHolder,
+    /// The target may be written even if the holder is constant.
+    Writable,
+    /// Only cells in the target may be written.
+    Constant,
+    /// Nothing behind the link comes back.
+    Input,
+    /// Nothing behind the link travels.
+    Scratch,
+}
+
 /// A range of a block's device bytes, with its kind and a payload, in twelve bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 #[repr(C, packed(4))]
 pub(crate) struct Mark {
-    /// From the top: 44 bits of offset, 16 of width, 4 of kind.
+    /// From the top: 44 bits of offset, 1 that says whether a link owns its target, 3 of its passage, 12 of width
+    /// and 4 of kind.
     place: u64,
     pub payload: u32,
 }
 
 impl Mark {
     pub(crate) const MAX_OFFSET: usize = (1 << 44) - 1;
-    pub(crate) const MAX_WIDTH: usize = u16::MAX as usize;
+    pub(crate) const MAX_WIDTH: usize = (1 << 12) - 1;
 
     #[inline]
     pub(crate) fn new(kind: Kind, offset: usize, width: usize, payload: u32) -> Self {
@@ -100,6 +116,24 @@ impl Mark {
     #[inline]
     pub(crate) fn width(self) -> usize {
         (self.place >> 4) as usize & Self::MAX_WIDTH
+    }
+
+    /// The same link, with what it says about its target.
+    #[inline]
+    pub(crate) fn leading(self, passage: Passage, owns: bool) -> Self {
+        Self { place: self.place | (passage as u64) << 16 | u64::from(owns) << 19, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn passage(self) -> Passage {
+        use Passage::*;
+        [AsHolder, Writable, Constant, Input, Scratch][(self.place >> 16) as usize & 7]
+    }
+
+    /// Whether a link is the one owner of its target.
+    #[inline]
+    pub(crate) fn owns(self) -> bool {
+        self.place & 1 << 19 != 0
     }
 
     /// The form of a link.

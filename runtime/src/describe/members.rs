@@ -3,8 +3,8 @@
 use std::{ops::Range, sync::Mutex};
 
 use super::{
-    Flow, Form, Held, Intent, Kind, Label, Lengths, Link, Locks, Mark, Object, Outline, Refusal, Role, Scalar,
-    Signature, View, checksum,
+    Flow, Form, Held, Intent, Kind, Label, Lengths, Link, Locks, Mark, Object, Outline, Ownership, Passage, Refusal,
+    Role, Scalar, Signature, View, checksum,
 };
 use crate::{HostAddress, workers};
 
@@ -75,6 +75,8 @@ pub struct Members<'a> {
     pub(super) rest_is_plain: bool,
     /// The flow of the current member, were the object to travel both ways: marks must not depend on how it was reached.
     pub(super) flow: Flow,
+    /// The current member lies in a cell, and so may be written even if the object is shared.
+    pub(super) is_in_a_cell: bool,
     /// The ways in which the whole object does not travel.
     pub(super) withheld: Flow,
     /// How many more things the element's description may show. Below zero, it is refused and nothing is kept.
@@ -303,10 +305,10 @@ impl Members<'_> {
         });
         match held {
             Ok(address) => {
-                let outside = self.flow;
-                self.flow -= Flow::FROZEN;
+                let outside = (self.flow, self.is_in_a_cell);
+                (self.flow, self.is_in_a_cell) = (self.flow - Flow::FROZEN, true);
                 contents(self, address);
-                self.flow = outside;
+                (self.flow, self.is_in_a_cell) = outside;
             }
             Err(refusal) => _ = self.flaw.get_or_insert(Box::new((self.base + offset, Flaw::Refused(refusal)))),
         }
@@ -335,9 +337,23 @@ impl Members<'_> {
         if !Object::is_possible(address, count, element) || link.displacement > count * element.host_size {
             return self.fail_impossible(offset, address, count, element);
         }
-        if self.mark(Kind::Link, offset, form.width(), self.findings.objects.len() as u32) {
+        if self.fits(offset, form.width()) {
+            let mark = Mark::new(Kind::Link, self.base + offset, form.width(), self.findings.objects.len() as u32);
+            let mark = mark.leading(self.passage(link.ownership), link.owns || link.ownership == Ownership::Unique);
+            workers::push(&mut self.findings.marks, mark);
             let flow = (self.flow.through(link.ownership) - self.withheld) | flow;
             self.findings.objects.push(Object { address, count, element, extra, flow });
+        }
+    }
+
+    #[inline(always)]
+    fn passage(&self, ownership: Ownership) -> Passage {
+        match ownership {
+            _ if !self.flow.contains(Flow::SENT) => Passage::Scratch,
+            _ if !self.flow.contains(Flow::RETURNED) => Passage::Input,
+            Ownership::ReadOnly | Ownership::Counted(_) => Passage::Constant,
+            Ownership::Contained | Ownership::Unique if !self.is_in_a_cell => Passage::AsHolder,
+            Ownership::Contained | Ownership::Unique | Ownership::Unknown => Passage::Writable,
         }
     }
 

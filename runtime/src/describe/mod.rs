@@ -26,7 +26,7 @@ pub use scalar::Scalar;
 pub use types::{Access, Codec, InvalidValue, Traversal, Type, Visit};
 
 pub(crate) use link::{Flow, Object};
-pub(crate) use mark::{Kind, Mark, checksum};
+pub(crate) use mark::{Kind, Mark, Passage, checksum};
 pub(crate) use members::{Findings, Flaw, RowLengths, Surroundings};
 pub(crate) use outline::Outline;
 pub(crate) use signature::Signature;

@@ -31,6 +31,7 @@ pub(super) fn generate(item: &Item, integer: &Ident, variants: &[Variant], mirro
     Generated {
         types,
         device: if has_payload { quote!(#mirror #arguments) } else { quote!(#mirror) },
+        parts: TokenStream::new(),
         fields: quote!(match unsafe { &*host } { #(#passes)* }),
         implementation: quote! {
             #[automatically_derived]

@@ -17,7 +17,7 @@ use crate::{
 
 pub fn item(item: &Item) -> TokenStream {
     let mirror = format_ident!("{}Mirror", item.name);
-    let (Generated { types, device, fields, implementation }, kind) = match &item.body {
+    let (Generated { types, device, parts, fields, implementation }, kind) = match &item.body {
         Body::Struct(record) => (structs::generate(item, record, &mirror), quote!(structs)),
         Body::Enum { tag, variants } => (enums::generate(item, tag, variants, &mirror), quote!(enums)),
     };
@@ -39,6 +39,7 @@ pub fn item(item: &Item) -> TokenStream {
             type Device = #device;
             type Optional = #layout::Optional<Self::Device>;
             const PROPERTIES: #layout::Properties = #layout::#kind::properties::<Self>();
+            #parts
 
             // Unoptimised, the fields of nested types would all share one huge stack frame.
             #[cfg_attr(debug_assertions, inline)]
@@ -81,6 +82,8 @@ struct Generated {
     types: TokenStream,
     /// The mirror, with its arguments.
     device: TokenStream,
+    /// `Layout::PARTS`, unless there are none.
+    parts: TokenStream,
     /// The statements of `Record::fields`.
     fields: TokenStream,
     /// The implementation of `Struct` or `Enum`.

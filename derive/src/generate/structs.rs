@@ -17,9 +17,16 @@ pub(super) fn generate(item: &Item, record: &Record, mirror: &Ident) -> Generate
     let passes = record.fields.iter().enumerate().map(|(position, field)| pass(position, field));
     let (table, skipped, markers) = (record.table(&quote!()), record.skipped(), &record.markers);
     let members = record.fields.iter().map(|field| &field.member);
+    let parts = record.fields.iter().map(|field @ Field { member, layout: ty, .. }| {
+        quote_spanned!(field.span()=> #layout::Part::field::<#ty>(
+            ::core::mem::offset_of!(Self, #member),
+            ::core::mem::offset_of!(<Self as #layout::Layout>::Device, #member),
+        ))
+    });
     Generated {
         types: quote!(#alignment #definition),
         device: quote!(#mirror #arguments),
+        parts: quote!(const PARTS: &'static [#layout::Part] = &[#(#parts),*];),
         // The markers are left uninitialised when a value is built, so they must be what they seem.
         fields: quote! {
             #(let _: *const ::core::marker::PhantomData<_> = unsafe { &raw const (*host).#markers };)*

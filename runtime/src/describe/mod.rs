@@ -14,6 +14,7 @@ mod locks;
 mod mark;
 mod members;
 mod outline;
+mod parts;
 mod scalar;
 mod signature;
 mod types;
@@ -22,6 +23,7 @@ pub use link::{Form, Lengths, Link, Ownership, Role, View};
 pub use locks::{Held, Intent, Locks, Refusal};
 pub use members::{Entered, Members};
 pub use outline::{Label, Notation};
+pub use parts::Part;
 pub use scalar::Scalar;
 pub use types::{Access, Codec, InvalidValue, Traversal, Type, Visit};
 

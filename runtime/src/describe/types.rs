@@ -2,7 +2,7 @@
 
 use std::{any::TypeId, fmt, ptr};
 
-use super::{Locks, Members, Notation, Scalar};
+use super::{Locks, Members, Notation, Part, Scalar, parts};
 
 /// Shows the members of the element at `element`. `context` is the value given to [`Type::described`].
 pub type Visit = unsafe fn(context: usize, element: *const u8, members: &mut Members<'_>);
@@ -75,6 +75,7 @@ pub struct Type {
     pub(crate) row_element: Option<&'static Type>,
     pub(crate) notation: Option<&'static dyn Notation>,
     pub(crate) scalar: Option<Scalar>,
+    parts: &'static [Part],
 }
 
 static BYTES: Type = Type::plain("byte", 1, 1);
@@ -99,6 +100,7 @@ impl Type {
             row_element: None,
             notation: None,
             scalar: None,
+            parts: &[],
         }
     }
 
@@ -149,6 +151,7 @@ impl Type {
             row_element: None,
             notation: None,
             scalar: None,
+            parts: &[],
         }
     }
 
@@ -156,6 +159,11 @@ impl Type {
     #[must_use]
     pub const fn with_notation(self, notation: &'static dyn Notation) -> Self {
         Self { notation: Some(notation), ..self }
+    }
+
+    /// The same Rust type, with the places of its parts.
+    pub(crate) const fn with_parts(self, parts: &'static [Part]) -> Self {
+        Self { parts, ..self }
     }
 
     /// The name that messages use.
@@ -193,6 +201,18 @@ impl Type {
             return Some(host_offset);
         }
         host_offset.is_multiple_of(self.host_size).then(|| host_offset / self.host_size * self.device_size)
+    }
+
+    /// Where, in one element on the device, lies the value of the Rust type `part` that starts `host_offset` bytes into
+    /// the element on the host. The element is a part of itself. There is no answer for a skipped field, the payload of
+    /// an enum, the contents of a `RefCell` or a lock, or a field that an attribute gives another layout.
+    #[allow(dead_code)]
+    pub(crate) fn offset_of_part(&self, host_offset: usize, part: &Type) -> Option<usize> {
+        match part.identity {
+            _ if host_offset == 0 && self == part => Some(0),
+            Identity::Rust(wanted, _) => parts::locate(self.parts, host_offset, wanted),
+            Identity::Address(_) => None,
+        }
     }
 
     /// The inverse of [`Self::device_offset`].

@@ -1,6 +1,6 @@
 //! Inline arrays.
 
-use super::layout::{self, Header, Layout, Optional, Properties, Source, Stated, Target};
+use super::layout::{self, Header, Layout, Optional, Part, Properties, Source, Stated, Target};
 use crate::describe::{InvalidValue, Label, Members, Role};
 
 // SAFETY: both sides are `N` elements with nothing between them, and each is handled by its own layout.
@@ -12,6 +12,7 @@ unsafe impl<L: Layout, const N: usize> Layout for [L; N] {
         assert!(N > 0, "an array with no elements cannot be on the device: mark the field `#[mirror(skip)]`");
         Properties { named: true, ..L::PROPERTIES }
     };
+    const PARTS: &'static [Part] = &[Part::elements::<L>(N)];
 
     #[inline(always)]
     unsafe fn describe(host: *const Self::Host, offset: usize, members: &mut Members<'_>) {

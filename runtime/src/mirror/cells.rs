@@ -6,14 +6,14 @@ use std::{
     sync::{Mutex, RwLock, TryLockError},
 };
 
-use super::layout::{self, Header, Layout, Optional, Properties, Source, Target};
+use super::layout::{self, Header, Layout, Optional, Part, Properties, Source, Target};
 use crate::{
     HostAddress,
     describe::{Access, Held, Intent, InvalidValue, Locks, Members, Refusal},
 };
 
 macro_rules! cell_layout {
-    ($cell:ident, |$this:ident, $intent:pat_param| $acquire:expr) => {
+    ($cell:ident, $parts:expr, |$this:ident, $intent:pat_param| $acquire:expr) => {
         // SAFETY: the contents are only reached while the operation holds the cell, and written only if it holds it to
         // write. Their own layout handles them.
         unsafe impl<L: Layout> Layout for $cell<L> {
@@ -21,6 +21,7 @@ macro_rules! cell_layout {
             type Device = L::Device;
             type Optional = Optional<Self::Device>;
             const PROPERTIES: Properties = Properties { cells: true, ..Properties::LINK.and(L::PROPERTIES) };
+            const PARTS: &'static [Part] = $parts;
 
             #[inline]
             unsafe fn describe(host: *const Self::Host, offset: usize, members: &mut Members<'_>) {
@@ -55,14 +56,16 @@ macro_rules! cell_layout {
     };
 }
 
-// Only the calling thread can reach a `Cell`, and it waits for the operation.
-cell_layout!(Cell, |cell, _| Ok((HostAddress::of(cell.as_ptr()), Box::new(()) as Box<dyn Held>)));
-cell_layout!(RefCell, |cell, intent| match intent {
+// Only the calling thread can reach a `Cell`, and it waits for the operation. No other cell is transparent.
+cell_layout!(Cell, &[Part::elements::<L>(1)], |cell, _| {
+    Ok((HostAddress::of(cell.as_ptr()), Box::new(()) as Box<dyn Held>))
+});
+cell_layout!(RefCell, &[], |cell, intent| match intent {
     Intent::Read => cell.try_borrow().map(reading).map_err(|_| Refusal::Borrowed),
     Intent::Write => cell.try_borrow_mut().map(writing).map_err(|_| Refusal::Borrowed),
 });
-cell_layout!(Mutex, |cell, _| cell.try_lock().map(writing).map_err(refusal));
-cell_layout!(RwLock, |cell, intent| match intent {
+cell_layout!(Mutex, &[], |cell, _| cell.try_lock().map(writing).map_err(refusal));
+cell_layout!(RwLock, &[], |cell, intent| match intent {
     Intent::Read => cell.try_read().map(reading).map_err(refusal),
     Intent::Write => cell.try_write().map(writing).map_err(refusal),
 });

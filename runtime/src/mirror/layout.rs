@@ -15,6 +15,7 @@ pub use super::{
     records::{Enum, Field, Pass, Record, Skipped, Struct, Variant, enums, structs},
     scalars::{AsPod, IsPod},
 };
+pub use crate::describe::Part;
 use crate::describe::{Access, Codec, InvalidValue, Locks, Members, Scalar, Traversal, Type};
 
 /// How values of [`Self::Host`] lie on the device.
@@ -24,8 +25,8 @@ use crate::describe::{Access, Codec, InvalidValue, Locks, Members, Scalar, Trave
 /// reference count and drop nothing.
 ///
 /// # Safety
-/// Any initialised bytes are a valid `Device`, the properties are true, and each method does what it says within the
-/// bytes of one `Device`.
+/// Any initialised bytes are a valid `Device`, the properties and parts are true, and each method does what it says
+/// within the bytes of one `Device`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
     label = "this type does not implement `Mirror`",
@@ -45,6 +46,8 @@ pub unsafe trait Layout: Sized + 'static {
     const PROPERTIES: Properties;
     /// The kind of number that it is on the device, if it is one.
     const SCALAR: Option<Scalar> = None;
+    /// What it holds inline at fixed offsets, so that a call on one of these parts finds it in a mapped value.
+    const PARTS: &'static [Part] = &[];
 
     /// Shows the members of a value that lies at `offset` of its element. By default it is all data.
     ///
@@ -262,6 +265,7 @@ pub const fn type_of<L: Layout>() -> &'static Type {
                 Some(Codec { encode: encode_all::<L>, decode: decode_all::<L>, has_data: L::PROPERTIES.data })
             },
         )
+        .with_parts(L::PARTS)
     }
 }
 

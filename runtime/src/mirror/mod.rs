@@ -12,6 +12,7 @@ pub mod layout;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod options;
+mod parts;
 mod pointers;
 mod raw;
 mod records;

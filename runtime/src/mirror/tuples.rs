@@ -4,7 +4,9 @@ use std::mem::offset_of;
 
 use super::{
     Mirror,
-    layout::{Field, Header, Layout, Optional, Pass, Properties, Record, Skipped, Source, Struct, Target, structs},
+    layout::{
+        Field, Header, Layout, Optional, Part, Pass, Properties, Record, Skipped, Source, Struct, Target, structs,
+    },
 };
 use crate::describe::{InvalidValue, Members, Role};
 
@@ -21,6 +23,8 @@ macro_rules! tuple_layout {
             type Device = $device<$($element::Repr),*>;
             type Optional = Optional<Self::Device>;
             const PROPERTIES: Properties = structs::properties::<Self>();
+            const PARTS: &'static [Part] =
+                &[$(Part::field::<$element>(offset_of!(Self, $index), offset_of!(Self::Device, $index))),*];
 
             #[inline(always)]
             unsafe fn describe(host: *const Self, offset: usize, members: &mut Members<'_>) {

@@ -17,8 +17,16 @@ const LOG: &str = "DEEPMAP_LOG";
 const TRACE: &str = "DEEPMAP_TRACE";
 const CHECK: &str = "DEEPMAP_CHECK";
 
-/// Where launchers put a process's rank. Slurm comes last, as for [`LocalRank`].
-const RANKS: [&str; 5] = ["OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"];
+/// Where launchers put a process's rank. The innermost comes first, as for [`LocalRank`].
+const RANKS: [&str; 7] = [
+    "OMPI_COMM_WORLD_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "PMI_RANK",
+    "FLUX_TASK_RANK",
+    "PALS_RANKID",
+    "PMIX_RANK",
+    "SLURM_PROCID",
+];
 
 /// Which device to open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -218,14 +226,20 @@ impl LocalRank {
         Self::from_variables(&variable)
     }
 
-    /// Slurm comes last, because a launcher that is started inside one of its jobs inherits its variables.
+    /// A launcher that is started inside another's job inherits its variables, so the innermost comes first: an MPI's own
+    /// runs inside any resource manager, and Flux inside PALS or Slurm.
     fn from_variables(variable: Variables<'_>) -> Self {
         let number = |name| variable(name)?.parse::<usize>().ok();
         let launcher = |index, count| Some((number(index)?, number(count)));
         let slurm_count = || slurm_tasks(&variable("SLURM_STEP_TASKS_PER_NODE")?, number("SLURM_NODEID")?);
+        // Flux gives no count for the node, and spreads tasks evenly by default.
+        let flux_count = || Some(number("FLUX_JOB_SIZE")?.div_ceil(number("FLUX_JOB_NNODES")?.max(1)));
         let (index, count) = launcher("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE")
             .or_else(|| launcher("MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"))
             .or_else(|| launcher("MPI_LOCALRANKID", "MPI_LOCALNRANKS"))
+            .or_else(|| Some((number("FLUX_TASK_LOCAL_ID")?, flux_count())))
+            .or_else(|| launcher("PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"))
+            .or_else(|| launcher("PMI_LOCAL_RANK", "PMI_LOCAL_SIZE"))
             .or_else(|| Some((number("SLURM_LOCALID")?, slurm_count())))
             .unwrap_or_default();
         Self { index, count: count.unwrap_or(1).max(1) }
@@ -305,6 +319,21 @@ mod tests {
         assert_eq!(rank(&[&slurm[..], &open_mpi].concat()), LocalRank { index: 2, count: 6 });
         assert_eq!(rank(&[("MPI_LOCALRANKID", "3"), ("MPI_LOCALNRANKS", "5")]), LocalRank { index: 3, count: 5 });
         assert_eq!([2, 4, 5].map(|node| slurm_tasks("8(x3),4,2", node)), [Some(8), Some(2), None]);
+    }
+
+    #[test]
+    fn pals_and_flux_give_both_ranks_also_inside_another_job() {
+        let place = |pairs: &[_]| {
+            let LocalRank { index, count } = LocalRank::from_variables(&environment(pairs));
+            (Config::from_variables(&environment(pairs)).unwrap().rank, index, count)
+        };
+        let slurm = [("SLURM_PROCID", "1"), ("SLURM_LOCALID", "0")];
+        let pals = [("PALS_RANKID", "6"), ("PALS_LOCAL_RANKID", "2"), ("PALS_LOCAL_SIZE", "4")];
+        let flux =
+            [("FLUX_TASK_RANK", "9"), ("FLUX_TASK_LOCAL_ID", "3"), ("FLUX_JOB_SIZE", "11"), ("FLUX_JOB_NNODES", "2")];
+        assert_eq!(place(&[&slurm[..], &pals].concat()), (6, 2, 4));
+        assert_eq!(place(&[&slurm[..], &pals, &flux].concat()), (9, 3, 6));
+        assert_eq!(place(&[("PMI_RANK", "5"), ("PMI_LOCAL_RANK", "1"), ("PMI_LOCAL_SIZE", "2")]), (5, 1, 2));
     }
 
     #[test]

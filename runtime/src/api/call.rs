@@ -259,7 +259,7 @@ impl<'a> Call<'a> {
     pub(super) fn order(&self, origin: Origin) -> Result<Order> {
         match self.queue {
             None => Ok(Order::Blocking),
-            Some(queue) if queue.device() == self.device => Ok(Order::Queued(queue.stream())),
+            Some(queue) if queue.device() == self.device => queue.order(origin),
             Some(queue) => {
                 let reason = format!("the queue belongs to {}, and the data to {}", queue.device(), self.device);
                 Err(Error::new(origin, None, ErrorKind::InvalidArgument(reason)))

@@ -49,10 +49,7 @@ impl Device {
     /// The GPU of the program's own cudarc context.
     #[track_caller]
     pub fn for_context(context: &Arc<CudaContext>) -> Result<Self> {
-        Self::opening(|| {
-            let identity = Opened::Cuda(Arc::new(Cuda::from_context(context.clone())?)).identity();
-            Self::shared(identity, &Config::from_environment()?)
-        })
+        Self::opening(|| Self::shared(Cuda::identity_of(context)?, &Config::from_environment()?))
     }
 
     /// A table, pool and staging ring of its own on the device that `config` chooses. They are freed with the last clone.
@@ -78,6 +75,9 @@ impl Device {
     }
 
     /// The GPU's primary context, in which to load and launch kernels. The emulated device has none.
+    ///
+    /// # Panics
+    /// If cudarc cannot use the driver, as when it finds a toolkit's stub `libcuda.so` first.
     pub fn cuda_context(&self) -> Option<&Arc<CudaContext>> {
         if let Opened::Cuda(cuda) = &self.0.0 { Some(cuda.context()) } else { None }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 
 use super::{Call, Device, Failed, Mapped};
-use crate::{Entering, Error, ErrorKind, Mirror, Result, Site, backend::Stream, error};
+use crate::{Entering, Error, ErrorKind, Mirror, Origin, Result, Site, backend::Stream, error, transfer::Order};
 
 /// A stream that deepmap's calls can be ordered on, so that they overlap with work on other streams.
 #[derive(Debug)]
@@ -95,12 +95,24 @@ impl Queue {
     pub fn test(&self) -> Result<bool> {
         self.call().test()
     }
+
+    /// The order of a call on this queue, unless its stream would not run the call in its turn. A graph that captured
+    /// an upload, for one, would replay it from a staging chunk that holds other data by then.
+    pub(super) fn order(&self, origin: Origin) -> Result<Order> {
+        error::admit(origin)?;
+        match self.device.engine().backend.require_usable(self.stream) {
+            // Cleaning up still succeeds after the driver has freed everything, and other calls find that out themselves.
+            Err(fault) if !fault.has_freed_everything() => Err(Error::new(origin, None, fault.into())),
+            _ => Ok(Order::Queued(self.stream)),
+        }
+    }
 }
 
 impl Call<'_> {
     /// [`Queue::test`] of the call's queue.
     pub fn test(self) -> Result<bool> {
         error::admit(self.origin("test", None))?;
+        self.order(self.origin("test", None))?;
         let is_idle = self.queue.map_or(Ok(true), |queue| queue.device.engine().backend.is_idle(queue.stream));
         match is_idle {
             Ok(false) => Ok(false),

@@ -280,7 +280,7 @@ fn the_callers_context_is_restored() {
         assert_eq!(resolve(DeviceChoice::Auto), Ok(Identity::Cuda(0)));
         let own = CudaContext::new_non_primary(0, 0).unwrap();
         assert_eq!(use_a_gpu(), [Some(own.cu_ctx()); 3]);
-        assert_eq!(Cuda::from_context(own).err(), Some(OpenError::NotPrimary { ordinal: 0 }));
+        assert_eq!(Cuda::identity_of(&own).err(), Some(OpenError::NotPrimary { ordinal: 0 }));
     });
     fresh_thread.join().unwrap();
 }

@@ -95,7 +95,7 @@ pub enum Route {
 
 impl Route {
     /// The destination and the source, as plain numbers.
-    fn addresses(self) -> (usize, usize) {
+    pub(crate) fn addresses(self) -> (usize, usize) {
         match self {
             Self::Up(to, from) => (to.0, from.0),
             Self::Down(to, from) => (to.0, from.0),
@@ -143,6 +143,24 @@ pub enum Fault {
          use of deepmap"
     )]
     Reset,
+    /// A CUDA graph is being captured on the call's stream, or on one that the call would wait for.
+    #[error(
+        "a CUDA graph is being captured, and deepmap's calls can neither be replayed nor wait for a capturing stream. \
+         Make the call before the capture or between launches of the graph, and capture only the kernels"
+    )]
+    Capturing,
+    /// The queue's stream is not in the device's primary context.
+    #[error(
+        "the queue's stream belongs to a context other than the device's primary one, as a default stream does while \
+         such a context is current. Nothing was changed. Use a stream of the primary context, or make a blocking call"
+    )]
+    OtherContext,
+    /// The driver refused a copy before it began.
+    #[error("a copy was refused: {reason}. Each end must lie in one allocation, and be pinned wholly or not at all")]
+    InvalidCopy {
+        /// The driver's name and text for the error.
+        reason: String,
+    },
     /// The driver reported an error.
     #[error("{call} failed: {reason}")]
     Driver {
@@ -217,10 +235,15 @@ pub(crate) trait Backend: Send + Sync {
     /// Creates a stream that does not wait for the default stream.
     fn create_stream(&self) -> Result<Stream, Fault>;
 
+    /// Fails if work on `stream` would not run in its turn: the stream is capturing a graph, or is another context's.
+    /// Asking leaves a capture intact.
+    fn require_usable(&self, stream: Stream) -> Result<(), Fault>;
+
     /// Destroys a stream from `create_stream`. Its work still completes.
     fn destroy_stream(&self, stream: Stream);
 
-    /// Enqueues one copy. It is done with its host end, pageable or not, once the stream has been waited for.
+    /// Enqueues one copy. It is done with its host end, pageable or not, once the stream has been waited for. A host
+    /// end that is only partly pinned may give [`Fault::InvalidCopy`].
     ///
     /// # Safety
     /// Both ends stay valid, and are not otherwise written, until the copy is done with them.
@@ -257,7 +280,8 @@ pub(crate) trait Backend: Send + Sync {
     /// Blocks until all work on `stream` is done.
     fn wait_for_stream(&self, stream: Stream) -> Result<(), Fault>;
 
-    /// Blocks until all work in the context, on any stream, is done.
+    /// Blocks until all work in the context, on any stream, is done. If the thread's current context is another one on the
+    /// same device, that holds for its work too.
     fn wait_for_all(&self) -> Result<(), Fault>;
 
     /// Runs another library's code with the device's context current.

@@ -53,7 +53,7 @@ impl Opened {
 
     pub(crate) fn identity(&self) -> Identity {
         match self {
-            Self::Cuda(cuda) => Identity::Cuda(cuda.context().ordinal()),
+            Self::Cuda(cuda) => Identity::Cuda(cuda.ordinal()),
             Self::Emulated(emulated) => Identity::Emulated(emulated.ordinal()),
         }
     }

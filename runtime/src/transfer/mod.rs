@@ -19,7 +19,7 @@ use crate::{
     HostAddress,
     backend::{Backend, Fault, Piece, Route, Side, Stream},
     describe::{Access, Locks},
-    error::Outcome,
+    error::{ErrorKind, Failure, Outcome},
     table::{Selection, Span, Table},
     workers::Workers,
 };
@@ -72,6 +72,8 @@ pub(crate) struct Mover {
     staging: Staging,
     /// The ends of the user's pinned ranges, by their starts.
     pub pinned: BTreeMap<HostAddress, HostAddress>,
+    /// The driver has refused to download into an array that the program has partly pinned with CUDA's own calls.
+    has_met_foreign_pins: bool,
     pub traffic: Traffic,
 }
 
@@ -81,6 +83,7 @@ impl Mover {
             staging: Staging::new(backend.clone(), chunk_bytes),
             backend,
             pinned: BTreeMap::new(),
+            has_met_foreign_pins: false,
             traffic: Traffic::default(),
         }
     }
@@ -124,10 +127,20 @@ impl Mover {
     ) -> Outcome<()> {
         for access in [Access::Writable, Access::Frozen] {
             let spans = selection.spans(access);
-            let batches = self.batches(table, spans, Side::Host, Order::Blocking, workers);
-            let sources: Vec<_> = batches.iter().map(|batch| Source::Live(table, batch)).collect();
-            // SAFETY: passed on to the caller.
-            unsafe { self.deliver(&sources, total(spans), access, locks, workers) }?;
+            let attempt = |this: &mut Self| {
+                let batches = this.batches(table, spans, Side::Host, Order::Blocking, workers);
+                let sources: Vec<_> = batches.iter().map(|batch| Source::Live(table, batch)).collect();
+                // SAFETY: passed on to the caller.
+                unsafe { this.deliver(&sources, total(spans), access, locks, workers) }
+            };
+            match attempt(self) {
+                // The driver can only be asked about single addresses, so its refusal is the one sure sign of such pins.
+                Err(failure) if self.downloads_directly(workers) && is_invalid_copy(&failure) => {
+                    self.has_met_foreign_pins = true;
+                    attempt(self).inspect_err(|again| self.has_met_foreign_pins = !is_invalid_copy(again))?;
+                }
+                outcome => outcome?,
+            }
         }
         self.prefetch(&selection.shared, Side::Host, Order::Blocking)
     }
@@ -264,17 +277,22 @@ impl Mover {
         // In a long upload, the lanes' first batches grow from small to full, and so reach the link one after another.
         let ramp = if to == Side::Device && total(spans) >= 8 * workers.count() * target { workers.count() } else { 1 };
         let target = |position: usize| if position < ramp { (target / ramp * (position + 1)).max(64) } else { target };
-        // One core empties chunks no faster than the driver does, though it fills them faster. A queued call must be done
-        // with the host on return, which the driver does not promise for memory that is pinned.
+        // A queued call must be done with the host on return, which the driver does not promise for memory that is pinned.
         let is_direct = |range: Range<HostAddress>| {
             order == Order::Blocking
                 && match self.pinned.range(..range.end).next_back() {
                     // The driver refuses a copy that lies only partly in a pinned range.
                     Some((&start, &end)) if end > range.start => start <= range.start && range.end <= end,
-                    _ => to == Side::Host && workers.count() == 1,
+                    _ => to == Side::Host && self.downloads_directly(workers),
                 }
         };
         batch::batches(table, spans, target, is_direct)
+    }
+
+    /// Whether large arrays come back without staging, though deepmap has not pinned them. One core empties chunks no
+    /// faster than the driver does, though it fills them faster.
+    fn downloads_directly(&self, workers: &Workers) -> bool {
+        workers.count() == 1 && !self.has_met_foreign_pins
     }
 
     /// A lane takes a thread, and up to two chunks.
@@ -320,6 +338,10 @@ impl Mover {
 
 /// Jobs up to this size stay on the calling thread.
 const SMALLEST_BATCH: usize = 512 << 10;
+
+fn is_invalid_copy(failure: &Failure) -> bool {
+    matches!(failure.kind(), ErrorKind::Device(Fault::InvalidCopy { .. }))
+}
 
 fn total(spans: &[Span]) -> usize {
     spans.iter().map(|span| span.end - span.start).sum()

@@ -2,8 +2,11 @@
 
 use std::{error::Error, sync::Arc, thread};
 
-use cudarc::driver::{CudaContext, CudaFunction, CudaStream, LaunchConfig, PushKernelArg, result::ctx};
-use deepmap::{Config, Device, DeviceChoice, ErrorKind, Mapped, Mirror, Parts, Queue, backend::Fault};
+use cudarc::driver::{CudaContext, CudaFunction, CudaStream, LaunchConfig, PushKernelArg, result::ctx, sys};
+use deepmap::{
+    Config, Device, DeviceChoice, ErrorKind, Mapped, Mirror, Parts, Queue,
+    backend::{Fault, Stream},
+};
 
 use crate::harness::{Series, TestDevice, alone, assert_mentions, compile, device_with, load, open};
 
@@ -199,6 +202,41 @@ fn another_context_stays_current_and_is_refused_as_a_home() -> Outcome {
     assert_context_is_kept();
     assert_mentions(Device::for_context(&other).unwrap_err(), &["not the primary context"]);
     assert_mentions(Queue::for_stream(&device, &other.new_stream()?).unwrap_err(), &["not in the primary context"]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_blocking_call_waits_for_the_kernels_of_another_current_context() -> Outcome {
+    alone_on_the_gpu(SLOW_INCREMENT, |device, _| {
+        let mut series = device.copyin(Series::after(0, 1000))?;
+        let other = CudaContext::new_non_primary(device.cuda_context().unwrap().ordinal(), 0)?;
+        let slow = Launcher::new(&other, SLOW_INCREMENT)?;
+        slow.launch(&series)?;
+        series.update_self()?;
+        assert_eq!(*series, Series::after(1, 1000));
+        slow.launch(&series)?;
+        device.wait()?;
+        // SAFETY: the stream is alive.
+        unsafe { sys::cuStreamQuery(slow.stream.cu_stream()) }.result()?;
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_queue_on_a_stream_of_another_context_is_refused() -> Outcome {
+    let device = gpu();
+    let other = CudaContext::new_non_primary(device.cuda_context().unwrap().ordinal(), 0)?;
+    let stream = other.new_stream()?;
+    for handle in [Stream(0), Stream::LEGACY, Stream::PER_THREAD, Stream(stream.cu_stream().expose_provenance())] {
+        // SAFETY: the stream outlives the queue, and nothing is queued on it.
+        let queue = unsafe { Queue::from_raw(&device, handle) };
+        for error in [queue.copyin(Series::after(0, 10)).unwrap_err().error, queue.wait().unwrap_err()] {
+            assert_eq!(*error.kind(), ErrorKind::Device(Fault::OtherContext), "{handle:?}");
+        }
+    }
+    device.assert_empty();
     Ok(())
 }
 

@@ -6,10 +6,12 @@
 
 mod attach;
 mod bridge;
+mod capture;
 mod changes;
 mod counts;
 mod devices;
 mod errors;
+mod foreign_pins;
 mod gpu;
 mod harness;
 mod identity;

@@ -8,6 +8,7 @@ use std::ptr;
 use cudarc::driver::sys::{CUfunction, CUmodule, CUstream};
 
 use super::driver::{Failure, call};
+use super::library::Driver;
 use crate::backend::Piece;
 
 const SOURCE: &str = concat!(include_str!("scatter.ptx"), "\0");
@@ -24,6 +25,7 @@ pub(super) const HANDFUL: usize = 3;
 const THREADS_PER_PIECE: u32 = 256;
 
 pub(super) struct Scatter {
+    driver: &'static Driver,
     module: CUmodule,
     function: CUfunction,
 }
@@ -36,22 +38,22 @@ unsafe impl Sync for Scatter {}
 impl Scatter {
     /// # Safety
     /// A context is current.
-    pub(super) unsafe fn load() -> Result<Self, Failure> {
+    pub(super) unsafe fn load(driver: &'static Driver) -> Result<Self, Failure> {
         let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the source and the name end in a null, and each call writes one local variable.
         unsafe {
-            call!(cuModuleLoadData(&mut module, SOURCE.as_ptr().cast()))?;
-            let found = call!(cuModuleGetFunction(&mut function, module, c"deepmap_scatter".as_ptr()));
-            found.or_else(|failure| call!(cuModuleUnload(module)).and(Err(failure)))?;
+            call!(driver, cuModuleLoadData(&mut module, SOURCE.as_ptr().cast()))?;
+            let found = call!(driver, cuModuleGetFunction(&mut function, module, c"deepmap_scatter".as_ptr()));
+            found.or_else(|failure| call!(driver, cuModuleUnload(module)).and(Err(failure)))?;
         }
-        Ok(Self { module, function })
+        Ok(Self { driver, module, function })
     }
 
     /// # Safety
     /// The context that this was loaded in is current.
     pub(super) unsafe fn unload(self) -> Result<(), Failure> {
         // SAFETY: the module is loaded, and after the wait none of its launches is running.
-        unsafe { call!(cuCtxSynchronize()).and(call!(cuModuleUnload(self.module))) }
+        unsafe { call!(self.driver, cuCtxSynchronize()).and(call!(self.driver, cuModuleUnload(self.module))) }
     }
 
     /// Copies between one and `PIECES_PER_LAUNCH` pieces, each smaller than `LARGE_PIECE`.
@@ -69,7 +71,12 @@ impl Scatter {
         let mut list = [destinations.as_mut_ptr().cast(), sources.as_mut_ptr().cast(), lengths.as_mut_ptr().cast()];
         let (blocks, threads, list) = (pieces.len() as u32, THREADS_PER_PIECE, list.as_mut_ptr());
         // SAFETY: the arrays have the sizes of the kernel's parameters, and the driver copies them during the call.
-        unsafe { call!(cuLaunchKernel(self.function, blocks, 1, 1, threads, 1, 1, 0, stream, list, ptr::null_mut())) }
+        unsafe {
+            call!(
+                self.driver,
+                cuLaunchKernel(self.function, blocks, 1, 1, threads, 1, 1, 0, stream, list, ptr::null_mut())
+            )
+        }
     }
 }
 

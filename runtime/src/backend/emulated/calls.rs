@@ -163,6 +163,10 @@ impl Backend for Emulated {
         self.call("create_stream", |state| Ok(state.streams.create_stream()))
     }
 
+    fn require_usable(&self, stream: Stream) -> Result<(), Fault> {
+        if self.0.state.lock().captures.includes(stream) { Err(Fault::Capturing) } else { Ok(()) }
+    }
+
     fn destroy_stream(&self, stream: Stream) {
         let mut state = self.0.state.lock();
         let destroyed = state.streams.destroy_stream(stream);
@@ -173,10 +177,14 @@ impl Backend for Emulated {
         if piece.bytes == 0 {
             return Ok(());
         }
-        self.call("copy", |state| {
-            let work = Work::Copy(piece, state.regions.check(piece)?);
-            state.streams.enqueue(stream, work).map(|()| state.count_copy(&[piece]))
-        })
+        self.call("copy", |state| match state.regions.check(piece) {
+            Ok(host_end) => {
+                state.streams.enqueue(stream, Work::Copy(piece, host_end))?;
+                state.count_copy(&[piece]);
+                Ok(Ok(()))
+            }
+            Err(reason) => Ok(Err(Fault::InvalidCopy { reason })),
+        })?
     }
 
     unsafe fn copy_scattered(&self, stream: Stream, pieces: &[Piece]) -> Result<usize, Fault> {
@@ -226,6 +234,7 @@ impl Backend for Emulated {
     }
 
     fn is_idle(&self, stream: Stream) -> Result<bool, Fault> {
+        self.0.state.lock().captures.wait_for(stream)?;
         self.poll("is_idle", |streams| streams.end_of(stream))
     }
 
@@ -234,11 +243,13 @@ impl Backend for Emulated {
     }
 
     fn wait_for_stream(&self, stream: Stream) -> Result<(), Fault> {
+        self.0.state.lock().captures.wait_for(stream)?;
         self.wait("wait_for_stream", |streams| streams.end_of(stream))
     }
 
     fn wait_for_all(&self) -> Result<(), Fault> {
-        let ends = self.call("wait_for_all", |state| Ok(state.streams.busy_ends()))?;
+        let ends =
+            self.call("wait_for_all", |state| Ok(state.captures.wait_for_all().map(|()| state.streams.busy_ends())))??;
         if ends.is_empty() { Ok(()) } else { self.run_until("wait_for_all", ends) }
     }
 }

@@ -1,6 +1,7 @@
 //! A device that needs no GPU, and is as unforgiving as CUDA is allowed to be.
 
 mod calls;
+mod captures;
 mod memory;
 mod streams;
 #[cfg(all(test, not(loom)))]
@@ -9,6 +10,7 @@ mod tests;
 use std::fmt;
 use std::sync::Arc;
 
+use self::captures::Captures;
 use self::memory::Regions;
 use self::streams::{Mark, Streams, Work};
 use super::{Fault, Stream};
@@ -34,6 +36,7 @@ struct Shared {
 struct State {
     regions: Regions,
     streams: Streams,
+    captures: Captures,
     counts: Counts,
     /// How many more fallible calls there are up to the one that fails.
     countdown: usize,
@@ -104,6 +107,7 @@ impl Emulated {
         let state = Mutex::new(State {
             regions: Regions::default(),
             streams: Streams::new(),
+            captures: Captures::default(),
             counts: Counts::default(),
             countdown: 0,
             fault_fired: false,
@@ -131,8 +135,20 @@ impl Emulated {
 
     /// Runs all work that has been enqueued.
     pub fn synchronize(&self) -> Result<(), Fault> {
+        self.0.state.lock().captures.wait_for_all()?;
         let ends = self.0.state.lock().streams.busy_ends();
         self.run_until("synchronize", ends)
+    }
+
+    /// Does to a stream what `cudaStreamBeginCapture` does: a wait for it, or for the whole device, fails and invalidates
+    /// the capture. Kernels stay in the stream, as if the graph were launched once at the end of the capture.
+    pub fn begin_capture(&self, stream: Stream) {
+        self.0.state.lock().captures.begin(stream);
+    }
+
+    /// Ends the capture on a stream, and says whether it is still valid.
+    pub fn end_capture(&self, stream: Stream) -> bool {
+        self.0.state.lock().captures.end(stream)
     }
 
     /// Does what `cudaDeviceReset` does to a GPU: no more work runs, and every later call that needs the device fails.

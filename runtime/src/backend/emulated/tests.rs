@@ -106,7 +106,7 @@ fn a_stray_copy_is_refused_and_harms_nothing() {
         Route::Up(other.device[0], bench.pinned),
     ];
     for route in strays {
-        assert!(matches!(bench.copy(bench.stream, route), Err(Fault::Driver { .. })), "{route:?}");
+        assert!(matches!(bench.copy(bench.stream, route), Err(Fault::InvalidCopy { .. })), "{route:?}");
     }
     let unpinned = Piece { route: Route::Up(first, HostAddress::of(&pageable)), bytes: 64 };
     assert!(bench.scatter(&[unpinned]).unwrap_err().to_string().contains("allocate_pinned"));

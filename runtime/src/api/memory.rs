@@ -4,6 +4,9 @@ use super::{Call, Device, Root};
 use crate::{
     DeviceAddress, HostAddress, Result,
     backend::{Piece, Route},
+    describe::Type,
+    engine::require_within,
+    error::Outcome,
 };
 
 /// The host memory that a copy between two devices goes through.
@@ -13,12 +16,21 @@ const RELAY_BYTES: usize = 8 << 20;
 impl Call<'_> {
     /// `acc_map_data`: makes the program's own device memory the copy of plain `root`, until [`Self::unmap_data`].
     pub unsafe fn map_data(self, root: Root, device: DeviceAddress) -> Result<()> {
-        self.run("map_data", Some(&root), |operation| operation.map_data(root.checked()?, device))
+        self.run("map_data", Some(&root), |operation| {
+            let object = root.checked()?;
+            self.require_managed_room(device.0, object.device_bytes())?;
+            operation.map_data(object, device)
+        })
     }
 
     /// `acc_unmap_data`. It neither copies nor frees.
     pub unsafe fn unmap_data(self, address: HostAddress) -> Result<()> {
         self.clean_up("unmap_data", |operation| operation.unmap_data(address))
+    }
+
+    /// The first address and the element type of the block that holds `address`, if there is one.
+    pub fn block_at(self, address: HostAddress) -> Result<Option<(HostAddress, &'static Type)>> {
+        self.inspect("is_present", |operation| Ok(operation.block_at(address)))
     }
 
     /// `acc_malloc`, from the pool and aligned to 256.
@@ -31,10 +43,22 @@ impl Call<'_> {
         self.clean_up("free", |operation| operation.free(address))
     }
 
-    /// `acc_memcpy_to_device`, `acc_memcpy_from_device` or `acc_memcpy_device`. It copies bytes as they are.
+    /// `acc_memcpy_to_device`, `acc_memcpy_from_device` or `acc_memcpy_device`. It copies bytes as they are. An end that
+    /// starts in mapped data, or in an allocation of deepmap's, must not run past it.
     pub unsafe fn memcpy(self, route: Route, bytes: usize) -> Result<()> {
-        // SAFETY: the contract of `Call`.
-        self.run("memcpy", None, |operation| unsafe { operation.memcpy(Piece { route, bytes }) })
+        self.run("memcpy", None, |operation| {
+            let (to, from) = route.addresses();
+            [to, from].into_iter().try_for_each(|start| self.require_managed_room(start, bytes))?;
+            // SAFETY: the contract of `Call`.
+            unsafe { operation.memcpy(Piece { route, bytes }) }
+        })
+    }
+
+    /// Refuses bytes that start in an allocation of the managed heap, and run on into its neighbours.
+    fn require_managed_room(self, start: usize, bytes: usize) -> Outcome<()> {
+        self.device.engine().managed.allocation_at(HostAddress(start)).map_or(Ok(()), |allocation| {
+            require_within(start, bytes, allocation.start.0..allocation.end.0, "that allocate_managed gave")
+        })
     }
 
     /// `acc_memcpy_d2d`: copies the copy that the `source` device has of the host's bytes at `from`, to this device's of

@@ -7,7 +7,7 @@ use crate::{
     DeviceAddress, ErrorKind, HostAddress,
     backend::{Piece, Route},
     describe::{Flow, Intent, Locks, Object, Type},
-    error::{Failure, Outcome},
+    error::{Bytes, Failure, Outcome},
     memory::ManagedHeap,
     table::{Block, BlockId, Count, Counts, Presence, Selection, Status, Table},
     transfer::Order,
@@ -49,6 +49,19 @@ pub struct Statistics {
 fn borrow(table: &mut Table, object: &Object, device: DeviceAddress) -> BlockId {
     let block = Block::new(object);
     BlockId::new(table.blocks.insert(&[Block { device, status: block.status | Status::BORROWED_STORAGE, ..block }]))
+}
+
+/// Refuses `bytes` at `start` that run past the end of their `holder`, which `what` describes.
+pub(crate) fn require_within(start: usize, bytes: usize, holder: Range<usize>, what: &str) -> Outcome<()> {
+    if bytes <= holder.end - start {
+        return Ok(());
+    }
+    Err(Failure::invalid(format!(
+        "the range ({} at {start:#x}) runs past the end of the {} {what} at {:#x}. Nothing was changed. Check the size",
+        Bytes(bytes),
+        Bytes(holder.len()),
+        holder.start
+    )))
 }
 
 impl Operation<'_> {
@@ -99,6 +112,11 @@ impl Operation<'_> {
         Ok(block.device + window.start)
     }
 
+    pub(crate) fn block_at(&self, address: HostAddress) -> Option<(HostAddress, &'static Type)> {
+        let block = &self.state.table[self.state.table.block_at(address)?];
+        Some((block.host, block.element))
+    }
+
     pub(crate) fn deviceptr(&self, address: HostAddress) -> Option<DeviceAddress> {
         let table = &self.state.table;
         table[table.block_at(address)?].translate(address)
@@ -123,6 +141,46 @@ impl Operation<'_> {
         (self.state.table[id].device_range().end > range.start).then_some(id)
     }
 
+    /// Refuses device bytes that start in the pool, and leave the allocation or block that they start in. The pool packs
+    /// those into slabs, so the driver sees nothing wrong. It does check the program's own allocations.
+    fn require_room(&mut self, start: DeviceAddress, bytes: usize) -> Outcome<()> {
+        if !self.state.pool.holds(start) {
+            return Ok(());
+        }
+        let allocation = self.state.allocations.range(..=start).next_back().map(|(&at, &bytes)| at..at + bytes);
+        if let Some(allocation) = allocation.filter(|allocation| allocation.contains(&start)) {
+            return require_within(start.0, bytes, allocation.start.0..allocation.end.0, "that malloc gave");
+        }
+        // Padding and the checker's guards are the block's own, so no other data lies there.
+        match self.block_stored_at(start).map(|id| &self.state.table[id]) {
+            Some(block) if block.storage().is_some_and(|storage| bytes <= storage.end - start) => Ok(()),
+            Some(block) if block.device_range().contains(&start) => {
+                require_within(start.0, bytes, block.device.0..block.device_range().end.0, "of mapped data")
+            }
+            _ => Err(Failure::invalid(format!(
+                "{start} lies in deepmap's device memory, but in no allocation and no mapped data. Nothing was changed. \
+                 Check that it was not freed or unmapped"
+            ))),
+        }
+    }
+
+    /// The block whose storage holds `address`. Storage starts up to `u16::MAX` bytes before its block does.
+    fn block_stored_at(&mut self, address: DeviceAddress) -> Option<BlockId> {
+        let (table, workers) = (&mut self.state.table, self.workers);
+        let holds = |block: &Block| block.storage().is_some_and(|storage| storage.contains(&address));
+        if let Some(id) = table.last_on_device_before(address + 1, workers).filter(|&id| holds(&table[id])) {
+            return Some(id);
+        }
+        let mut end = address + usize::from(u16::MAX) + 1;
+        while let Some(id) = table.last_on_device_before(end, workers).filter(|&id| table[id].device > address) {
+            if holds(&table[id]) {
+                return Some(id);
+            }
+            end = table[id].device;
+        }
+        None
+    }
+
     pub(crate) fn map_data(&mut self, object: Object, device: DeviceAddress) -> Outcome<()> {
         if object.is_empty() {
             return Ok(());
@@ -143,6 +201,7 @@ impl Operation<'_> {
                 self.state.table[id].host
             )));
         }
+        self.require_room(device, object.device_bytes())?;
         let id = borrow(&mut self.state.table, &object, device);
         self.register_borrowed(id);
         let table = &mut self.state.table;
@@ -188,8 +247,7 @@ impl Operation<'_> {
         if bytes == 0 {
             return Ok(DeviceAddress::NULL);
         }
-        let bytes = bytes.min(isize::MAX as usize).next_multiple_of(Block::GRANULE);
-        let address = self.state.pool.allocate(bytes, 256)?;
+        let address = self.state.pool.allocate(bytes.min(isize::MAX as usize).next_multiple_of(Block::GRANULE), 256)?;
         self.state.allocations.insert(address, bytes);
         Ok(address)
     }
@@ -208,7 +266,7 @@ impl Operation<'_> {
             )));
         }
         self.state.allocations.remove(&address);
-        self.release(Vec::from_iter(std::iter::once(address..address + bytes)));
+        self.release(Vec::from_iter(std::iter::once(address..address + bytes.next_multiple_of(Block::GRANULE))));
         Ok(())
     }
 
@@ -217,11 +275,7 @@ impl Operation<'_> {
     /// # Safety
     /// Both ends are memory of that size, which nothing else uses until the copy is done.
     pub(crate) unsafe fn memcpy(&mut self, piece @ Piece { route, bytes }: Piece) -> Outcome<()> {
-        let (destination, source) = match route {
-            Route::Up(device, host) => (device.0, host.0),
-            Route::Down(host, device) => (host.0, device.0),
-            Route::Across(destination, source) => (destination.0, source.0),
-        };
+        let (destination, source) = route.addresses();
         let is_possible =
             |address: usize| address != 0 && Object::is_possible(HostAddress(address), bytes, Type::bytes());
         if bytes == 0 || destination == source {
@@ -229,13 +283,17 @@ impl Operation<'_> {
         } else if !is_possible(destination) || !is_possible(source) {
             return Err(Failure::invalid(format!("{bytes} bytes cannot lie at both {source:#x} and {destination:#x}")));
         }
+        match route {
+            Route::Up(device, _) | Route::Down(_, device) => self.require_room(device, bytes)?,
+            Route::Across(..) if destination.abs_diff(source) < bytes => {
+                return Err(Failure::invalid("the two ranges overlap"));
+            }
+            Route::Across(to, from) => [to, from].into_iter().try_for_each(|end| self.require_room(end, bytes))?,
+        }
         self.listener().iter_mut().for_each(|listener| listener.copying(piece));
         let state = &mut *self.state;
         let (host, device) = match route {
             Route::Up(device, host) | Route::Down(host, device) => (host, device),
-            Route::Across(..) if destination.abs_diff(source) < bytes => {
-                return Err(Failure::invalid("the two ranges overlap"));
-            }
             // SAFETY: passed on to the caller.
             Route::Across(..) => return unsafe { state.mover.copy(piece, self.order) },
         };

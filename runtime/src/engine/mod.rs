@@ -25,6 +25,7 @@ pub use bridge_registry::REGISTERED_BLOCKS;
 pub(crate) use download::Ticket;
 pub use entry::{Entering, Leaving, Release};
 pub use memory::Statistics;
+pub(crate) use memory::require_within;
 
 use crate::{
     Config, DeviceAddress, Error, ErrorKind, Origin, Result,

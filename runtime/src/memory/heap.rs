@@ -78,6 +78,13 @@ impl ManagedHeap {
         Ok(())
     }
 
+    /// The allocation that holds `address`.
+    pub(crate) fn allocation_at(&self, address: HostAddress) -> Option<Range<HostAddress>> {
+        let state = self.state.lock();
+        let (&start, allocation) = state.allocations.range(..=address).next_back()?;
+        Some(start..start + allocation.bytes).filter(|range| range.contains(&address))
+    }
+
     pub(crate) fn advise_read_mostly(&self, range: Range<HostAddress>) -> Outcome<()> {
         self.require_managed(&range)?;
         let mut state = self.state.lock();

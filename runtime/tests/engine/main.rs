@@ -5,6 +5,7 @@
 #![cfg(not(loom))]
 
 mod attach;
+mod bounds;
 mod bridge;
 mod capture;
 mod changes;

@@ -29,6 +29,14 @@ deepmap_describe(fortran_observe_types SOURCES observe_types.f90)
 add_fortran_test(observe observe.F90)
 target_link_libraries(fortran-observe PRIVATE fortran_observe_types)
 
+add_library(fortran_pointer_types STATIC pointer_types.f90)
+deepmap_describe(fortran_pointer_types SOURCES pointer_types.f90)
+add_fortran_test(pointers pointers.f90)
+target_link_libraries(fortran-pointers PRIVATE fortran_pointer_types)
+# The lookup has no stat=, so its error ends the program.
+add_test(NAME fortran-absent-assumed-size COMMAND fortran-pointers absent)
+set_tests_properties(fortran-absent-assumed-size PROPERTIES PASS_REGULAR_EXPRESSION "is_present.*assumed-size")
+
 add_executable(fortran_stops stops.f90)
 target_link_libraries(fortran_stops PRIVATE deepmap::fortran)
 add_test(NAME fortran-stops COMMAND sh -c "\"$0\"; echo code $?" $<TARGET_FILE:fortran_stops>)

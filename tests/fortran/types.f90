@@ -42,8 +42,8 @@ module mesh_types
   end type
 
   type :: buffer_t
-    real(dp), pointer :: cursor, tail(:), own
-    type(c_ptr) :: raw = c_null_ptr
+    real(dp), pointer :: cursor, tail(:), own  !$deepmap view
+    type(c_ptr) :: raw = c_null_ptr  !$deepmap view
     real(dp) :: field = 0
     real(dp), allocatable :: data(:)
     type(line_t), allocatable :: lines(:)

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::model::{Access, Component, Declared, Derived, Mark, Module, Origin, Problems, Storage};
+use super::model::{Access, Component, Declared, Derived, Mark, Module, Origin, Problems, Storage, Unmarked};
 
 /// A type, with the module that defines it.
 #[derive(Clone, Copy)]
@@ -68,8 +68,13 @@ enum Meaning<'a> {
     CPointer,
 }
 
-pub fn of<'a>(modules: &'a [Module], chosen: &[String], problems: &mut Problems) -> Plan<'a> {
-    let mut planner = Planner { modules, wanted: Vec::new(), problems };
+pub fn of<'a>(
+    modules: &'a [Module],
+    chosen: &[String],
+    unmarked: Option<Unmarked>,
+    problems: &mut Problems,
+) -> Plan<'a> {
+    let mut planner = Planner { modules, unmarked, wanted: Vec::new(), problems };
     let all = modules.iter().flat_map(|module| module.types.iter().map(move |derived| Defined { module, derived }));
     let given = all.filter(|it| it.module.origin == Origin::Given);
     let usable: Vec<_> = given.filter(|it| it.is_public() || it.module.include.is_some()).collect();
@@ -114,6 +119,7 @@ pub fn of<'a>(modules: &'a [Module], chosen: &[String], problems: &mut Problems)
 
 struct Planner<'a, 'p> {
     modules: &'a [Module],
+    unmarked: Option<Unmarked>,
     wanted: Vec<Defined<'a>>,
     problems: &'p mut Problems,
 }
@@ -229,15 +235,18 @@ impl<'a> Planner<'a, '_> {
                 return Err(format!("is marked both {} and {}. Keep one", first.word(), second.word()));
             }
         }
-        if !is_pointer && (has(Mark::Owning) || has(Mark::View)) {
-            return Err("is no pointer, so it cannot be marked owning or view".into());
-        }
         let (name, is_polymorphic) = match &component.declared {
             Declared::Type(name) => (Some(name), false),
             Declared::Class(name) => (Some(name), true),
             other => (None, *other == Declared::Unlimited),
         };
         let meaning = name.map(|name| self.look_up(owner.module, name));
+        let holds_addresses = matches!(meaning, Some(Some(Meaning::CPointer))) && component.storage == Storage::Inline;
+        if holds_addresses && (has(Mark::Owning) || (has(Mark::View) && has(Mark::Plain))) {
+            return Err("is a c_ptr, which is either a view or plain. Keep one of those marks".into());
+        } else if !is_pointer && !holds_addresses && (has(Mark::Owning) || has(Mark::View)) {
+            return Err("is no pointer, so it cannot be marked owning or view".into());
+        }
         let has_parameters = matches!(meaning, Some(Some(Meaning::Defined(it))) if it.derived.has_parameters);
         let obstacle = component.obstacle.or(has_parameters.then_some("of a type with parameters"));
         let is_private = component.access == Access::Private && owner.module.include.is_none();
@@ -250,27 +259,30 @@ impl<'a> Planner<'a, '_> {
 
         let mut marks: Vec<_> =
             [Mark::Skip, Mark::Input, Mark::Scratch, Mark::Plain].into_iter().filter(|&mark| has(mark)).collect();
-        let is_undecided = !(has(Mark::Skip) || has(Mark::Owning) || has(Mark::View));
-        let is_view_by_default =
-            component.storage == Storage::BarePointer && is_undecided && component.declared != Declared::Procedure;
-        if is_view_by_default {
-            let remedy = format!(
-                "If it owns its target, add `=> null()`, or mark it with `!$deepmap owning` or --owning {path}"
-            );
-            self.problems.note(&component.place, format!("{path} has no initialiser, so it is a view. {remedy}"));
-        }
-        marks.extend((is_view_by_default || has(Mark::View)).then_some(Mark::View));
-        let holds_addresses = matches!(meaning, Some(Some(Meaning::CPointer))) && component.storage == Storage::Inline;
+        let is_undecided = ![Mark::Skip, Mark::Owning, Mark::View, Mark::Plain].into_iter().any(has);
+        let is_bare = component.storage == Storage::BarePointer && component.declared != Declared::Procedure;
+        let is_view = match self.unmarked {
+            _ if !is_undecided || !(is_bare || holds_addresses) => has(Mark::View),
+            None => return Err(undecided_remedy(component, path)),
+            Some(unmarked) => holds_addresses || unmarked == Unmarked::View,
+        };
+        marks.extend(is_view.then_some(Mark::View));
+        marks.extend((has(Mark::Plain) && has(Mark::Owning)).then_some(Mark::Owning));
+        let is_device_pointer = is_pointer && has(Mark::Plain) && !has(Mark::Owning) && !is_view;
         match (name, meaning) {
             _ if has(Mark::Plain) && is_polymorphic => {
                 return Err("is polymorphic, so it cannot be marked plain".into());
             }
-            _ if holds_addresses && marks.is_empty() => {
-                let remedy = format!("If it holds a device address, mark it with `!$deepmap plain` or --plain {path}");
-                self.problems.note(&component.place, format!("{path} is a c_ptr, so it is a view. {remedy}"));
-            }
+            (_, Some(Some(Meaning::Defined(_)))) if is_device_pointer => {}
             (_, Some(Some(Meaning::Defined(_)))) if has(Mark::Plain) => {
                 return Err("has a type that was given, so it needs no plain mark. Remove the mark".into());
+            }
+            (Some(name), _) if is_device_pointer && !has(Mark::Skip) => {
+                return Err(format!(
+                    "is a pointer to {name}, which was not given, so `plain` may be about the pointer or about its \
+                     target. If the target is on the host, add the mark owning or view. If it is on the device, give \
+                     the type's file, or hold its address in a plain c_ptr"
+                ));
             }
             _ if holds_addresses || marks.iter().any(|mark| matches!(mark, Mark::Skip | Mark::View | Mark::Plain)) => {}
             (_, Some(Some(Meaning::Defined(it)))) if it.is_public() || it.module.include.is_some() => self.want(it),
@@ -278,11 +290,13 @@ impl<'a> Planner<'a, '_> {
                 return Err(format!("has the private type {name}. {}, or {{skip}}", include_remedy(it.module)));
             }
             (Some(name), _) => {
-                let plain = format!(
-                    "If the type holds no allocatable and no pointer, `!$deepmap plain` or --plain {path} will do"
-                );
+                let plain = match is_pointer {
+                    true => format!("`!$deepmap plain owning` or --plain {path} --owning {path}"),
+                    false => format!("`!$deepmap plain` or --plain {path}"),
+                };
                 return Err(format!(
-                    "has the type {name}, which was not given. {}, or {{skip}}. {plain}",
+                    "has the type {name}, which was not given. {}, or {{skip}}. If the type holds no allocatable and no \
+                     pointer, {plain} will do",
                     where_from(owner.module, name)
                 ));
             }
@@ -290,6 +304,19 @@ impl<'a> Planner<'a, '_> {
         }
         Ok(Some(Shown { component, marks, holds_addresses }))
     }
+}
+
+/// Following a pointer that was never set would crash, and as a view it would be null on the device with no warning.
+fn undecided_remedy(component: &Component, path: &str) -> String {
+    let (problem, owning, all) = match component.storage {
+        Storage::Inline => ("is a c_ptr", "", "view"),
+        _ => ("has no initialiser", "`owning` if its target is to be mapped with it, ", "owning or view"),
+    };
+    format!(
+        "{problem}, so deepmap cannot tell where it leads. Mark it {owning}`view` if it leads into data that \
+         something else maps, or `plain` if it holds a device address, as in `!$deepmap view` or --view {path}; or \
+         decide for all with --unmarked-pointers {all}"
+    )
 }
 
 fn include_remedy(module: &Module) -> String {

@@ -11,7 +11,7 @@ pub const BANNER: &str = "! Written by `deepmap fortran`. Changes here will be l
 
 /// Names that generated procedures use themselves. A type with one of these goes by another.
 const RESERVED: &str = "x d device address at stat errmsg async release parts only except region clause c_int c_ptr \
-                        c_f_pointer c_associated allocated associated lbound shape kind size c_loc";
+                        c_f_pointer c_associated allocated associated lbound shape kind size c_loc ubound c_null_ptr";
 
 /// What a description uses.
 const IMPORTS: &str = "  use, intrinsic :: iso_c_binding, only: c_loc\n  use deepmap_descriptions\n";
@@ -66,8 +66,12 @@ fn module(module: &Module, types: &[Described<'_>], registration: &str) -> Strin
     };
     for (verb, arguments) in VERBS {
         generic(verb, heads.iter().map(|head| name(verb, &head.derived.name)).collect());
-        let body = format!("  call {register}()\n  call deepmap_{verb}_object({arguments})\n");
         procedures.extend(heads.iter().map(|&head| {
+            let call = match head.derived.is_extensible {
+                true => format!("deepmap_{verb}_object({arguments})"),
+                false => format!("deepmap_{verb}_sequence({})", verbs::with_data_twice(arguments, "x")),
+            };
+            let body = format!("  call {register}()\n  call {call}\n");
             verbs::specific(&name(verb, &head.derived.name), arguments, &declared(head, &local(head)), &body)
         }));
     }
@@ -77,10 +81,10 @@ fn module(module: &Module, types: &[Described<'_>], registration: &str) -> Strin
     exports.extend((!names.is_empty()).then_some("public :: deepmap_deviceptr\n"));
     generic("deviceptr", names);
 
-    let objects = VERBS.map(|(verb, _)| format!("deepmap_{verb}_object")).join(", ");
+    let objects = VERBS.map(|(verb, _)| format!("deepmap_{verb}_object, deepmap_{verb}_sequence")).join(", ");
     imports.dedup();
     let head = format!(
-        "use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_ptr\n\
+        "use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_loc, c_null_ptr, c_ptr\n\
          use deepmap, only: deepmap_queue, deepmap_region, deepmap_site, deepmap_pointer_address, \
          deepmap_scalar_address, {objects}\n\
          {}implicit none\nprivate\n{exports}{interfaces}",
@@ -197,10 +201,16 @@ fn deviceptr(this: Defined<'_>, rank: usize) -> (String, String) {
             ),
         ),
     };
-    let look_up = if rank == 0 { "deepmap_scalar_address" } else { "deepmap_pointer_address" };
+    let look_up = match axes(&|axis| format!("ubound(x, {axis})")) {
+        _ if rank == 0 => "address = deepmap_scalar_address(x, at, stat, errmsg)".into(),
+        last => format!(
+            "address = c_null_ptr\n  if (associated(x)) then\n    if (size(x) > 0) address = c_loc(x({last}))\n  end if\n  \
+             address = deepmap_pointer_address(x, address, at, stat, errmsg)"
+        ),
+    };
     let text = format!(
         "recursive subroutine {name}(x, device, at, stat, errmsg)\n  {host}\n  type({local}), pointer, intent(out) :: {device}\n{}  \
-         type(c_ptr) :: address\n  nullify (device)\n  address = {look_up}(x, at, stat, errmsg)\n  \
+         type(c_ptr) :: address\n  nullify (device)\n  {look_up}\n  \
          if (.not. c_associated(address)) return\n  {point}\nend subroutine\n\n",
         verbs::declarations("at, stat, errmsg")
     );

@@ -43,6 +43,40 @@ pub(super) struct Descriptor {
     pub declared: Declared,
 }
 
+/// What gfortran's descriptor of an array says about its elements.
+pub(super) struct GnuHeader {
+    pub element_bytes: isize,
+    /// One of libgfortran's `BT_` numbers.
+    type_code: u8,
+    /// The distance between neighbours. gfortran leaves it unset in an array of a derived type that goes to a `class` dummy.
+    pub span: isize,
+}
+
+impl GnuHeader {
+    /// # Safety
+    /// The descriptor at `place` is gfortran's, and an array's.
+    pub(super) unsafe fn at(place: HostAddress) -> Self {
+        // SAFETY: passed on to the caller. The type's number follows a version of four bytes and the rank.
+        unsafe {
+            let type_code = (place + 3 * WORD + 5).as_ptr::<u8>().read();
+            Self { element_bytes: word(place + 2 * WORD), type_code, span: word(place + 4 * WORD) }
+        }
+    }
+
+    /// Integer, logical, real, complex or character.
+    pub(super) fn is_intrinsic(&self) -> bool {
+        matches!(self.type_code, 1..=4 | 6)
+    }
+
+    pub(super) fn is_derived(&self) -> bool {
+        self.type_code == 5
+    }
+
+    pub(super) fn is_class(&self) -> bool {
+        !self.is_intrinsic() && !self.is_derived()
+    }
+}
+
 /// Bit 0 and 1: the layouts that no probe has contradicted. Bit 2: there has been a probe.
 static CANDIDATES: AtomicU8 = AtomicU8::new(0b011);
 const PROBED: u8 = 0b100;

@@ -19,9 +19,11 @@ const SCRATCH: c_int = 2;
 const SKIP: c_int = 4;
 const VIEW: c_int = 8;
 const PLAIN: c_int = 16;
+const OWNING: c_int = 32;
 
 const INLINE: c_int = 0;
 const ALLOCATABLE: c_int = 1;
+const POINTER: c_int = 2;
 const ADDRESSES: c_int = 3;
 const CLASS: c_int = 4;
 const UNLIMITED: c_int = 5;
@@ -87,7 +89,12 @@ unsafe extern "C" fn deepmap_fortran_component(
         INLINE | ADDRESSES => lesson.inline(object, storage, marks, lower),
         _ => lesson.indirect(object, storage, marks),
     };
-    lesson.add(&name, marks, placed);
+    match placed {
+        Ok((range, content, _)) if storage == POINTER && marks & (PLAIN | OWNING | VIEW) == PLAIN => {
+            lesson.add_device_pointer(&name, marks, range, content);
+        }
+        placed => lesson.add(&name, marks, placed),
+    }
 }
 
 /// One step in the search for a component that cannot be allocated without knowing more: a class, or a procedure
@@ -176,6 +183,18 @@ impl Lesson {
                     .flaw
                     .get_or_insert(format!("in the description of {}, {name} {reason}", self.derived.name));
             }
+        }
+    }
+
+    /// A pointer that holds a device address is data: its descriptor, and the length that gfortran keeps apart from it.
+    fn add_device_pointer(&mut self, name: &str, marks: c_int, descriptor: Range<usize>, content: Content) {
+        let length = match content {
+            Content::Text { length, .. } if !descriptor.contains(&length) => Some(length..length + WORD),
+            _ => None,
+        };
+        for range in [descriptor].into_iter().chain(length) {
+            let content = Content::Plain(types::plain("data", range.len()), range.len());
+            self.add(name, marks, Ok((range, content, Storage::Inline { axes: Vec::new(), has_bounds: true })));
         }
     }
 

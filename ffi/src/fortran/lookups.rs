@@ -7,7 +7,7 @@ use deepmap::{DeviceAddress, ErrorKind, HostAddress, Root};
 use super::{
     NO_ELEMENTS,
     array::{Array, Axis},
-    subject::{Object, Standard},
+    subject::{OPEN_ENDED, Object, Standard},
     verbs::{Options, Place},
 };
 use crate::call::{Descriptor, Outcome, Problem};
@@ -17,7 +17,13 @@ unsafe extern "C" fn deepmap_fortran_is_present(object: &Object) -> c_int {
     let mut is_present = false;
     let look_up = |call: &Descriptor<'_>| {
         let array = object.checked_array()?;
-        is_present = array.is_empty() || call.look_up(|call| call.is_present(array.bytes()))?;
+        is_present = match (array.is_empty(), object.open_ended) {
+            (true, HostAddress::NULL) => true,
+            // It is empty or of an assumed size. Both count as present if the first element is, and otherwise they differ.
+            (true, first) if call.look_up(|call| call.is_present(Root::bytes(first, 0)))? => true,
+            (true, _) => Err(OPEN_ENDED.to_owned())?,
+            (false, _) => call.look_up(|call| call.is_present(array.bytes()))?,
+        };
         Ok(())
     };
     // SAFETY: the crate's contract.

@@ -15,6 +15,7 @@ mod observe;
 mod paths;
 mod show;
 mod steps;
+mod strides;
 mod subject;
 mod turns;
 mod types;

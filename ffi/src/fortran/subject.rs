@@ -12,10 +12,14 @@ use deepmap::{Dimension, HostAddress, Root, describe::Type};
 use super::{
     WORD,
     array::{Array, Axis},
-    descriptor::{Declared, Descriptor, Layout, word},
+    descriptor::{Declared, Descriptor, GnuHeader, Layout, word},
+    strides,
     types::{self, Derived},
 };
-use crate::arguments::Checked;
+use crate::{
+    arguments::Checked,
+    call::{self, Outcome},
+};
 
 /// `CFI_cdesc_t`. Compilers order the bytes after the rank as they please, so those are not read.
 #[repr(C)]
@@ -78,7 +82,10 @@ const FOREIGN: &str = "this Fortran compiler lays out descriptors in a way that 
 const ASSUMED_SIZE: &str = "it is an assumed-size array, whose length is not known. Pass a section, as in a(:, 1:n). \
      An empty array whose last bounds are like 3:1 looks the same: leave that one out";
 
-const OPEN_ENDED: &str = "its last upper bound is -1, which is also how gfortran passes an assumed-size array. Pass a \
+const DOUBTFUL_STRIDE: &str = "it looks like a part of each element of an array, as after p => cells%y, whose stride \
+     gfortran does not pass on to a class(*) dummy. Use the verb without _object. If it is a whole array, pass a(:)";
+
+pub(super) const OPEN_ENDED: &str = "its last upper bound is -1, which is also how gfortran passes an assumed-size array. Pass a \
      section with its bounds, as in a(0:n) or a(-3:-1)";
 
 /// What `inspected` in `deepmap.f90` finds out about a `class(*)` scalar or array.
@@ -104,6 +111,9 @@ const IS_TEMPORARY: c_int = 1;
 const IS_FOREIGN: c_int = 2;
 const IS_ASSUMED_SIZE: c_int = 3;
 const IS_MISPLACED: c_int = 4;
+const HAS_LOST_ITS_STRIDE: c_int = 5;
+/// Its first element is certain, which is all that lookups need. The others may lie further apart than it says.
+const HAS_A_DOUBTFUL_STRIDE: c_int = 6;
 
 /// Sets where an object lies, from its standard descriptor.
 #[unsafe(no_mangle)]
@@ -148,11 +158,16 @@ unsafe extern "C" fn deepmap_fortran_sample(own: *const u8, object: &mut Object,
         let words @ [_, table, length] = [own, type_words, type_words + WORD].map(|address| word(address));
         sample.write(words);
         // For `cells%part` it passes the descriptor of `cells` with the vtable of `part`, which has a smaller size.
-        // A `class(*)` allocatable may claim a word for each element, whatever it holds.
+        // A `class(*)` array may claim a word for each element, whatever it holds.
         if object.rank > 0 && table != 0 {
             let element_bytes = word(HostAddress(table as usize) + WORD).saturating_mul(length.max(1));
-            if word(own + 2 * WORD) > element_bytes.max(WORD as isize) {
+            let header = GnuHeader::at(own);
+            let least = if header.is_class() { WORD as isize } else { 0 };
+            if header.element_bytes > element_bytes.max(least) {
                 object.flaw = IS_MISPLACED;
+            } else if header.is_intrinsic() && header.span > header.element_bytes && object.has_several_elements() {
+                // The span is that of `p => cells%y` or `words(:)(2:3)`, unless it is one that gfortran has not set.
+                object.flaw = HAS_A_DOUBTFUL_STRIDE;
             }
         }
     }
@@ -188,11 +203,23 @@ unsafe extern "C" fn deepmap_fortran_spot_flaw(own: *const u8, object: &mut Obje
     unsafe {
         if descriptor.is_open_ended(own) {
             object.flaw = IS_ASSUMED_SIZE;
-        } else if descriptor.leads_to(own, None, &object.array())
-            && descriptor.axes(own, None).all(|axis| axis.lower == 0 && axis.extent > 0)
-        {
-            object.flaw = IS_TEMPORARY;
+        } else if descriptor.leads_to(own, None, &object.array()) {
+            if descriptor.axes(own, None).all(|axis| axis.lower == 0 && axis.extent > 0) {
+                object.flaw = IS_TEMPORARY;
+            }
+        } else if GnuHeader::at(own).is_derived() && object.has_several_elements() {
+            object.flaw = HAS_LOST_ITS_STRIDE;
         }
+    }
+}
+
+/// Compares an object with the address of its `last` element, which the compiler has worked out from the true strides.
+#[unsafe(no_mangle)]
+extern "C" fn deepmap_fortran_verify_last(object: &mut Object, last: HostAddress) {
+    let array = object.array();
+    let reach = array.axes.iter().map(|axis| (axis.extent - 1).wrapping_mul(axis.stride)).fold(0, isize::wrapping_add);
+    if object.has_several_elements() && array.first.0.wrapping_add_signed(reach) != last.0 {
+        object.flaw = HAS_LOST_ITS_STRIDE;
     }
 }
 
@@ -209,6 +236,7 @@ impl Object {
                  address. Pass cells, with only='part' in an update, or cells(i)%part"
                     .into())
             }
+            HAS_LOST_ITS_STRIDE => Err(strides::LOST_STRIDE.into()),
             IS_TEMPORARY => {
                 Err("it is a temporary copy, which the compiler makes of an expression or of a component of an \
                  array, as in cells%y. Pass a variable: cells, with only='y' in an update"
@@ -224,6 +252,11 @@ impl Object {
         // SAFETY: `deepmap_fortran_locate` has set that many.
         let axes = unsafe { slice::from_raw_parts(self.axes.as_ptr().cast(), self.rank) };
         Array { first: HostAddress(self.pointer[0]), element_bytes: self.element_bytes, axes }
+    }
+
+    fn has_several_elements(&self) -> bool {
+        let axes = self.array().axes;
+        axes.iter().all(|axis| axis.extent > 0) && axes.iter().any(|axis| axis.extent > 1)
     }
 
     fn axes_mut(&mut self) -> &mut [Axis] {
@@ -244,10 +277,18 @@ impl Object {
         unsafe { pointer.identity(HostAddress::of(self.pointer.as_ptr())) }
     }
 
+    /// The data of a verb, which must agree with what the call's device holds there.
+    pub(super) fn subject_of(&self, call: &call::Descriptor<'_>) -> Outcome<Subject> {
+        let subject = self.subject()?;
+        strides::require_true(call, &subject).map(|()| subject)
+    }
+
     pub(super) fn subject(&self) -> Checked<Subject> {
         let array = self.checked_array()?.owned();
         if !self.open_ended.is_null() {
             return Err(OPEN_ENDED.into());
+        } else if self.flaw == HAS_A_DOUBTFUL_STRIDE {
+            return Err(DOUBTFUL_STRIDE.into());
         }
         match self.intrinsic() {
             Some(name) => Subject::plain(array, &name),

@@ -185,7 +185,7 @@ macro_rules! verb {
             // SAFETY: the crate's contract.
             unsafe {
                 Options { queue, place, stat, errmsg }.run($verb, |$call| {
-                    let $subject = object.subject()?;
+                    let $subject = object.subject_of($call)?;
                     $body
                 });
             }
@@ -233,7 +233,7 @@ unsafe extern "C" fn deepmap_fortran_begin_region(
 ) {
     // SAFETY: the crate's contract.
     unsafe {
-        let begin = |call: &Descriptor<'_>| begin_region(call, region, object.subject()?, *clause, place);
+        let begin = |call: &Descriptor<'_>| begin_region(call, region, object.subject_of(call)?, *clause, place);
         Options { queue: None, place, stat, errmsg }.run("begin_region", begin);
     }
 }

@@ -6,7 +6,7 @@ module deepmap_core
   private
   public :: deepmap_site, deepmap_is_present, deepmap_deviceptr, deepmap_device_address, deepmap_pointer_address
   public :: deepmap_scalar_address, deepmap_attach, deepmap_detach, deepmap_end_region
-  public :: object, inspected, locate, located, c_deviceptr, c_call, conclude, copy_text
+  public :: object, inspected, inspected_sequence, locate, located, c_deviceptr, c_call, conclude, copy_text
 
   !> The values of `stat`.
   integer(c_int), parameter, public :: deepmap_ok = 0, deepmap_error_invalid_argument = 1, &
@@ -139,6 +139,12 @@ module deepmap_core
     subroutine c_spot_flaw() bind(C, name='deepmap_fortran_spot_flaw')
     end subroutine
 
+    subroutine c_verify_last(found, last) bind(C, name='deepmap_fortran_verify_last')
+      import
+      type(object), intent(inout) :: found
+      type(c_ptr), value :: last
+    end subroutine
+
     integer(c_int) function c_is_present(x) bind(C, name='deepmap_fortran_is_present')
       import
       type(object), intent(in) :: x
@@ -230,14 +236,16 @@ contains
     device = c_deviceptr(found, 0, at, stat, errmsg)
   end subroutine
 
-  !> For `c_f_pointer`: `x` must be contiguous, and only a failure gives null.
-  recursive type(c_ptr) function deepmap_pointer_address(x, at, stat, errmsg)
+  !> For `c_f_pointer`: `x` must be contiguous, and only a failure gives null. `last` is the address of its last element.
+  recursive type(c_ptr) function deepmap_pointer_address(x, last, at, stat, errmsg)
     class(*), target :: x(..)
+    type(c_ptr), intent(in) :: last
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     type(object) :: found
     call inspect(x, found)
+    call c_verify_last(found, last)
     deepmap_pointer_address = c_deviceptr(found, 1, at, stat, errmsg)
   end function
 
@@ -298,6 +306,16 @@ contains
   recursive type(object) function inspected(x)
     class(*), target :: x(..)
     call inspect(x, inspected)
+  end function
+
+  !> Data of a `sequence` or `bind(C)` type, twice. Only `same` shows a temporary, or the true strides.
+  recursive type(object) function inspected_sequence(x, same)
+    class(*), target :: x(..)
+    type(*), target :: same(..)
+    procedure(with_own_descriptor), pointer :: spot_flaw
+    call inspect(x, inspected_sequence)
+    call c_f_procpointer(c_funloc(c_spot_flaw), spot_flaw)
+    call spot_flaw(same, inspected_sequence)
   end function
 
   !> Data of any type. Its standard descriptor says where it lies, and one of its elements gives the type.

@@ -17,7 +17,7 @@ module deepmap_descriptions
 
   !> The marks of a component, which may be added up.
   integer(c_int), parameter, public :: deepmap_input = 1, deepmap_scratch = 2, deepmap_skip = 4, deepmap_view = 8, &
-    deepmap_plain = 16
+    deepmap_plain = 16, deepmap_owning = 32
 
   !> What the bytes are that a description leaves out. By default they go up, and a kernel may not change them.
   integer(c_int), parameter, public :: deepmap_rest_is_plain = 1, deepmap_rest_is_padding = 2
@@ -164,7 +164,8 @@ contains
     call c_component(d%lesson, name, inspected(x), in_allocatable, given(marks))
   end subroutine
 
-  !> A pointer component, allocated likewise. It owns its target, unless it is marked `deepmap_view`.
+  !> A pointer component, allocated likewise. It owns its target, unless it is marked `deepmap_view`. With `deepmap_plain`
+  !> it holds a device address; with that and `deepmap_owning` it owns a target of an undescribed type with no links.
   subroutine show_pointer(d, name, x, marks)
     class(deepmap_description), intent(inout) :: d
     character(len=*), intent(in) :: name

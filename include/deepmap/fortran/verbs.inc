@@ -2,12 +2,13 @@
 module deepmap_verbs
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64, real128
-  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected, locate, located, c_deviceptr
+  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected, inspected_sequence, locate, &
+    located, c_deviceptr
   use deepmap_devices, only: allocate_array
   implicit none
   private
 
-  public :: deepmap_copyin_object
+  public :: deepmap_copyin_object, deepmap_copyin_sequence
   public :: deepmap_copyin
   interface deepmap_copyin
     module procedure copyin_int8, copyin_int16, copyin_int32, copyin_int64, copyin_real32, copyin_real64, &
@@ -15,7 +16,7 @@ module deepmap_verbs
       copyin_logical32, copyin_logical64, copyin_character
   end interface
 
-  public :: deepmap_create_object
+  public :: deepmap_create_object, deepmap_create_sequence
   public :: deepmap_create
   interface deepmap_create
     module procedure create_int8, create_int16, create_int32, create_int64, create_real32, create_real64, &
@@ -23,7 +24,7 @@ module deepmap_verbs
       create_logical32, create_logical64, create_character
   end interface
 
-  public :: deepmap_copyout_object
+  public :: deepmap_copyout_object, deepmap_copyout_sequence
   public :: deepmap_copyout
   interface deepmap_copyout
     module procedure copyout_int8, copyout_int16, copyout_int32, copyout_int64, copyout_real32, copyout_real64, &
@@ -31,7 +32,7 @@ module deepmap_verbs
       copyout_logical32, copyout_logical64, copyout_character
   end interface
 
-  public :: deepmap_delete_object
+  public :: deepmap_delete_object, deepmap_delete_sequence
   public :: deepmap_delete
   interface deepmap_delete
     module procedure delete_int8, delete_int16, delete_int32, delete_int64, delete_real32, delete_real64, &
@@ -39,7 +40,7 @@ module deepmap_verbs
       delete_logical32, delete_logical64, delete_character
   end interface
 
-  public :: deepmap_update_device_object
+  public :: deepmap_update_device_object, deepmap_update_device_sequence
   public :: deepmap_update_device
   interface deepmap_update_device
     module procedure update_device_int8, update_device_int16, update_device_int32, update_device_int64, &
@@ -48,7 +49,7 @@ module deepmap_verbs
       update_device_logical32, update_device_logical64, update_device_character
   end interface
 
-  public :: deepmap_update_self_object
+  public :: deepmap_update_self_object, deepmap_update_self_sequence
   public :: deepmap_update_self
   interface deepmap_update_self
     module procedure update_self_int8, update_self_int16, update_self_int32, update_self_int64, update_self_real32, &
@@ -56,7 +57,7 @@ module deepmap_verbs
       update_self_logical8, update_self_logical16, update_self_logical32, update_self_logical64, update_self_character
   end interface
 
-  public :: deepmap_begin_region_object
+  public :: deepmap_begin_region_object, deepmap_begin_region_sequence
   public :: deepmap_begin_region
   interface deepmap_begin_region
     module procedure begin_region_int8, begin_region_int16, begin_region_int32, begin_region_int64, &
@@ -162,6 +163,16 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     call c_copyin(inspected(x), async, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine deepmap_copyin_sequence(x, same, async, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(*), target, dimension(..) :: same
+    type(deepmap_queue), optional, intent(in) :: async
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_copyin(inspected_sequence(x, same), async, at, stat, errmsg)
   end subroutine
 
   recursive subroutine copyin_int8(x, async, at, stat, errmsg)
@@ -308,6 +319,16 @@ contains
     call c_create(inspected(x), async, at, stat, errmsg)
   end subroutine
 
+  recursive subroutine deepmap_create_sequence(x, same, async, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(*), target, dimension(..) :: same
+    type(deepmap_queue), optional, intent(in) :: async
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_create(inspected_sequence(x, same), async, at, stat, errmsg)
+  end subroutine
+
   recursive subroutine create_int8(x, async, at, stat, errmsg)
     integer(int8), target, asynchronous :: x(..)
     type(deepmap_queue), optional, intent(in) :: async
@@ -451,6 +472,17 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     call c_copyout(inspected(x), release, async, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine deepmap_copyout_sequence(x, same, release, async, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(*), target, dimension(..) :: same
+    integer(c_int), optional, intent(in) :: release
+    type(deepmap_queue), optional, intent(in) :: async
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_copyout(inspected_sequence(x, same), release, async, at, stat, errmsg)
   end subroutine
 
   recursive subroutine copyout_int8(x, release, async, at, stat, errmsg)
@@ -613,6 +645,17 @@ contains
     call c_delete(inspected(x), release, async, at, stat, errmsg)
   end subroutine
 
+  recursive subroutine deepmap_delete_sequence(x, same, release, async, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(*), target, dimension(..) :: same
+    integer(c_int), optional, intent(in) :: release
+    type(deepmap_queue), optional, intent(in) :: async
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_delete(inspected_sequence(x, same), release, async, at, stat, errmsg)
+  end subroutine
+
   recursive subroutine delete_int8(x, release, async, at, stat, errmsg)
     integer(int8), target, asynchronous :: x(..)
     integer(c_int), optional, intent(in) :: release
@@ -773,6 +816,19 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     call c_update_device(inspected(x), parts, only, except, async, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine deepmap_update_device_sequence(x, same, parts, only, except, async, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(*), target, dimension(..) :: same
+    integer(c_int), optional, intent(in) :: parts
+    character(len=*), optional, intent(in) :: only
+    character(len=*), optional, intent(in) :: except
+    type(deepmap_queue), optional, intent(in) :: async
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_update_device(inspected_sequence(x, same), parts, only, except, async, at, stat, errmsg)
   end subroutine
 
   recursive subroutine update_device_int8(x, parts, only, except, async, at, stat, errmsg)
@@ -967,6 +1023,19 @@ contains
     call c_update_self(inspected(x), parts, only, except, async, at, stat, errmsg)
   end subroutine
 
+  recursive subroutine deepmap_update_self_sequence(x, same, parts, only, except, async, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(*), target, dimension(..) :: same
+    integer(c_int), optional, intent(in) :: parts
+    character(len=*), optional, intent(in) :: only
+    character(len=*), optional, intent(in) :: except
+    type(deepmap_queue), optional, intent(in) :: async
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_update_self(inspected_sequence(x, same), parts, only, except, async, at, stat, errmsg)
+  end subroutine
+
   recursive subroutine update_self_int8(x, parts, only, except, async, at, stat, errmsg)
     integer(int8), target, asynchronous :: x(..)
     integer(c_int), optional, intent(in) :: parts
@@ -1157,6 +1226,17 @@ contains
     call c_begin_region(region, inspected(x), clause, at, stat, errmsg)
   end subroutine
 
+  recursive subroutine deepmap_begin_region_sequence(region, x, same, clause, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(deepmap_region), intent(inout) :: region
+    type(*), target, dimension(..) :: same
+    integer(c_int), intent(in) :: clause
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_begin_region(region, inspected_sequence(x, same), clause, at, stat, errmsg)
+  end subroutine
+
   recursive subroutine begin_region_int8(region, x, clause, at, stat, errmsg)
     integer(int8), target, asynchronous :: x(..)
     type(deepmap_region), intent(inout) :: region
@@ -1314,10 +1394,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_int8(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_int8(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_int8(x, device, lower, at, stat, errmsg)
@@ -1327,10 +1409,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_int8(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_int8(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    integer(int8), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_int8(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -1397,10 +1487,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_int16(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_int16(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_int16(x, device, lower, at, stat, errmsg)
@@ -1410,10 +1502,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_int16(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_int16(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    integer(int16), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_int16(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -1480,10 +1580,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_int32(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_int32(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_int32(x, device, lower, at, stat, errmsg)
@@ -1493,10 +1595,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_int32(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_int32(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    integer(int32), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_int32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -1563,10 +1673,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_int64(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_int64(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_int64(x, device, lower, at, stat, errmsg)
@@ -1576,10 +1688,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_int64(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_int64(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    integer(int64), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_int64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -1646,10 +1766,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_real32(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_real32(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_real32(x, device, lower, at, stat, errmsg)
@@ -1659,10 +1781,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_real32(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_real32(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    real(real32), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_real32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -1729,10 +1859,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_real64(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_real64(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_real64(x, device, lower, at, stat, errmsg)
@@ -1742,10 +1874,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_real64(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_real64(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    real(real64), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_real64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -1812,10 +1952,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_real128(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_real128(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_real128(x, device, lower, at, stat, errmsg)
@@ -1825,10 +1967,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_real128(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_real128(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    real(real128), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_real128(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -1895,10 +2045,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_complex32(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_complex32(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_complex32(x, device, lower, at, stat, errmsg)
@@ -1908,10 +2060,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_complex32(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_complex32(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    complex(real32), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_complex32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -1978,10 +2138,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_complex64(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_complex64(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_complex64(x, device, lower, at, stat, errmsg)
@@ -1991,10 +2153,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_complex64(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_complex64(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    complex(real64), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_complex64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -2061,10 +2231,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_complex128(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_complex128(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_complex128(x, device, lower, at, stat, errmsg)
@@ -2074,10 +2246,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_complex128(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_complex128(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    complex(real128), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_complex128(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -2144,10 +2324,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_logical8(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_logical8(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_logical8(x, device, lower, at, stat, errmsg)
@@ -2157,10 +2339,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_logical8(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_logical8(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    logical(int8), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_logical8(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -2227,10 +2417,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_logical16(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_logical16(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_logical16(x, device, lower, at, stat, errmsg)
@@ -2240,10 +2432,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_logical16(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_logical16(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    logical(int16), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_logical16(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -2310,10 +2510,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_logical32(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_logical32(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_logical32(x, device, lower, at, stat, errmsg)
@@ -2323,10 +2525,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_logical32(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_logical32(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    logical(int32), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_logical32(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine
@@ -2393,10 +2603,12 @@ contains
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
     integer :: lower(15), i
+    type(object) :: found
     do i = 1, rank(x)
       lower(i) = lbound(x, i)
     end do
-    call deviceptr_from_logical64(x, device, lower(:rank(x)), at, stat, errmsg)
+    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    call point_to_copy_logical64(found, device, lower(:rank(x)), at, stat, errmsg)
   end subroutine
 
   recursive subroutine deviceptr_from_logical64(x, device, lower, at, stat, errmsg)
@@ -2406,10 +2618,18 @@ contains
     type(deepmap_site), optional, intent(in) :: at
     integer(c_int), optional, intent(out) :: stat
     character(len=*), optional, intent(inout) :: errmsg
-    type(object) :: found
+    call point_to_copy_logical64(located(x, ''), device, lower, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine point_to_copy_logical64(found, device, lower, at, stat, errmsg)
+    type(object), intent(in) :: found
+    logical(int64), pointer, intent(out) :: device(..)
+    integer, intent(in) :: lower(:)
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
     integer(c_intptr_t) :: extents(15)
-    if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-    call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+    if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
     extents(:found%rank) = found%axes(:found%rank)%extent
     call point_logical64(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
   end subroutine

@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::Path};
 
-use super::{VERBS, declarations, indented, specific};
+use super::{VERBS, declarations, indented, specific, with_data_twice};
 use crate::fortran::{model::Form, write::wrapped};
 
 /// For each kind: the end of its specifics' names, its declaration, and its name in messages.
@@ -54,20 +54,27 @@ recursive subroutine deviceptr_{suffix}(x, device, at, stat, errmsg)
   {declared}, pointer, intent(in) :: x(..)
   {declared}, pointer, intent(out) :: device(..)
 {located}  integer :: lower(15), i
+  type(object) :: found
   do i = 1, rank(x)
     lower(i) = lbound(x, i)
   end do
-  call deviceptr_from_{suffix}(x, device, lower(:rank(x)), at, stat, errmsg)
+  call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+  call point_to_copy_{suffix}(found, device, lower(:rank(x)), at, stat, errmsg)
 end subroutine
 
 recursive subroutine deviceptr_from_{suffix}(x, device, lower, at, stat, errmsg)
   {declared}, target :: x(..)
   {declared}, pointer, intent(out) :: device(..)
   integer, intent(in) :: lower(:)
-{located}  type(object) :: found
-  integer(c_intptr_t) :: extents(15)
-  if (rank(device) /= rank(x) .or. size(lower) /= rank(x)) error stop 'deepmap_deviceptr: the ranks differ'
-  call locate(x, found)  ! A pointer that is passed on keeps its bounds, so `located` may take it for a temporary.
+{located}  call point_to_copy_{suffix}(located(x, ''), device, lower, at, stat, errmsg)
+end subroutine
+
+recursive subroutine point_to_copy_{suffix}(found, device, lower, at, stat, errmsg)
+  type(object), intent(in) :: found
+  {declared}, pointer, intent(out) :: device(..)
+  integer, intent(in) :: lower(:)
+{located}  integer(c_intptr_t) :: extents(15)
+  if (rank(device) /= found%rank .or. size(lower) /= found%rank) error stop 'deepmap_deviceptr: the ranks differ'
   extents(:found%rank) = found%axes(:found%rank)%extent
   call point_{suffix}(device, c_deviceptr(found, 1, at, stat, errmsg), lower, extents(:found%rank))
 end subroutine
@@ -111,10 +118,13 @@ fn module() -> String {
         format!("public :: deepmap_{name}\ninterface deepmap_{name}\n  module procedure {list}\nend interface\n\n")
     };
     for (verb, arguments) in VERBS {
-        generics += &format!("public :: deepmap_{verb}_object\n{}", generic(verb, &[verb], &KINDS));
+        generics +=
+            &format!("public :: deepmap_{verb}_object, deepmap_{verb}_sequence\n{}", generic(verb, &[verb], &KINDS));
         bindings += &binding(verb, arguments);
         let call = |object: &str| format!("  call c_{verb}({})\n", arguments.replacen("x,", &format!("{object},"), 1));
         procedures += &specific(&format!("deepmap_{verb}_object"), arguments, "class(*)", &call("inspected(x)"));
+        let (twice, body) = (with_data_twice(arguments, "same"), call("inspected_sequence(x, same)"));
+        procedures += &specific(&format!("deepmap_{verb}_sequence"), &twice, "class(*)", &body);
         for (suffix, declared, name) in KINDS {
             let body = call(&format!("located(x, '{name}')"));
             procedures += &specific(&format!("{verb}_{suffix}"), arguments, declared, &body);
@@ -130,7 +140,7 @@ fn module() -> String {
 module deepmap_verbs
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64, real128
-  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected, locate, located, c_deviceptr
+  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected, inspected_sequence, locate, located, c_deviceptr
   use deepmap_devices, only: allocate_array
   implicit none
   private

@@ -12,11 +12,17 @@ pub const VERBS: [(&str, &str); 7] = [
     ("begin_region", "region, x, clause, at, stat, errmsg"),
 ];
 
+/// The `arguments` of a verb's form for `sequence` and `bind(C)` types, which takes its data again as `same`.
+pub fn with_data_twice(arguments: &str, same: &str) -> String {
+    arguments.replacen("x,", &format!("x, {same},"), 1)
+}
+
 /// The declarations of those `arguments` that are the same in every specific.
 pub fn declarations(arguments: &str) -> String {
     let declaration = |argument: &str| {
         let attributes = match argument {
             "region" => "type(deepmap_region), intent(inout)",
+            "same" => "type(*), target, dimension(..)",
             "clause" => "integer(c_int), intent(in)",
             "release" | "parts" => "integer(c_int), optional, intent(in)",
             "only" | "except" => "character(len=*), optional, intent(in)",

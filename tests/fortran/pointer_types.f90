@@ -1,0 +1,35 @@
+! The types of pointers.f90.
+module pointer_types
+  use, intrinsic :: iso_c_binding, only: c_double, c_float
+  implicit none
+
+  type :: part_t
+    real(c_double) :: value = 0
+  end type
+
+  type, extends(part_t) :: wide_part_t
+    real(c_double) :: extra = 0
+  end type
+
+  type, bind(C) :: point_t
+    real(c_double) :: value = 0
+  end type
+
+  type :: cell_t
+    real(c_double) :: before = 0
+    type(part_t) :: part, pair(2)
+    type(point_t) :: point
+  end type
+
+  type :: small_t
+    real(c_float) :: x = 0, y = 0
+  end type
+
+  type :: workspace_t
+    real(c_double), allocatable :: u(:)
+    !$deepmap plain(array, scalar, parts, text)
+    real(c_double), pointer :: array(:) => null(), scalar
+    type(part_t), pointer :: parts(:) => null()
+    character(len=:), pointer :: text => null()
+  end type
+end module pointer_types

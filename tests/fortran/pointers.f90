@@ -73,7 +73,7 @@ contains
     wide = wide_part_t(1, 1)
     call deepmap_copyin(cells)
     call deepmap_copyin(wide)
-    cells = cell_t()
+    cells = cell_t(0, part_t(), part_t(), point_t())
     wide = wide_part_t()
     p => cells%part
     call deepmap_update_self(p, stat=stat, errmsg=message)

@@ -5,11 +5,14 @@
 #![cfg(not(loom))]
 
 mod attach;
+mod bounds;
 mod bridge;
+mod capture;
 mod changes;
 mod counts;
 mod devices;
 mod errors;
+mod foreign_pins;
 mod gpu;
 mod harness;
 mod identity;

@@ -17,9 +17,6 @@
 // A region ran on the CPU, in memory of its own.
 #define DEEPMAP_LOOPS_ON_EMULATOR 2
 
-// The most blocks of one graph that a call makes present to a directive runtime, the root included.
-#define DEEPMAP_REGISTERED_BLOCKS 1024
-
 // A failed call prints its message, or hands it to the error handler.
 #define DEEPMAP_REPORT 0
 
@@ -218,7 +215,7 @@ typedef struct deepmap_call {
 } deepmap_call;
 
 // The routines of an OpenACC or OpenMP runtime, which act on the calling thread's device and may not call deepmap. In
-// a file compiled without directives they are all null. Otherwise only `attach` may be.
+// a file compiled without directives they are all null. Otherwise only the last two may be.
 typedef struct deepmap_runtime {
     // "OpenACC" or "OpenMP".
     const char *name;
@@ -240,6 +237,8 @@ typedef struct deepmap_runtime {
     void (*unmap)(void *host);
     // Counts an attachment of a mapped pointer to its mapped target.
     void (*attach)(void *location);
+    // Takes the place of `unmap` for data in which pointers may have been attached.
+    void (*unmap_holder)(void *host);
 } deepmap_runtime;
 
 // Shows the members of `element` with the `deepmap_show_` functions. It runs on several threads at once, and must not

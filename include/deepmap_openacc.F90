@@ -11,6 +11,9 @@ module deepmap_openacc
 #ifdef _OPENACC
   use openacc, only: acc_device_host, acc_device_nvidia, acc_get_device_num, acc_get_device_type, acc_get_num_devices, &
     acc_on_device, acc_set_device_num
+#ifdef __GFORTRAN__
+  use omp_lib, only: omp_target_associate_ptr, omp_target_disassociate_ptr
+#endif
 #endif
   implicit none
   private
@@ -97,6 +100,18 @@ module deepmap_openacc
   recursive integer(c_int) function map(host, device, bytes) bind(C, name='')
     type(c_ptr), value :: host, device
     integer(c_size_t), value :: bytes
+#ifdef __GFORTRAN__
+    ! GCC's acc_map_data searches all mappings. OpenMP's routine fills the same table, and does not. Its devices have
+    ! other numbers only if those of another maker come first.
+    integer(c_int) :: number
+    number = acc_get_device_num(acc_device_nvidia)
+    map = is_present(host)
+    if (map /= 0) return
+    if (omp_target_associate_ptr(host, device, bytes, 0_c_size_t, number) == 0) then
+      if (is_present(host) /= 0) return
+      map = omp_target_disassociate_ptr(host, number)
+    end if
+#endif
     call c_map_data(host, device, bytes)
     map = 0
   end function

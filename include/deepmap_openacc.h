@@ -20,6 +20,11 @@
 
 #include <openacc.h>
 
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__NVCOMPILER)
+#define DEEPMAP_DETAIL_ACC_IS_GCC
+#include <omp.h>
+#endif
+
 static inline int deepmap_detail_acc_device_count(void) { return acc_get_num_devices(acc_device_nvidia); }
 
 static inline int deepmap_detail_acc_device(void) {
@@ -48,6 +53,16 @@ static inline void deepmap_detail_acc_wait(void) {
 static inline int deepmap_detail_acc_is_present(void *host) { return acc_is_present(host, 1); }
 
 static inline int deepmap_detail_acc_map(void *host, void *device, size_t bytes) {
+#ifdef DEEPMAP_DETAIL_ACC_IS_GCC
+    // GCC's acc_map_data searches all mappings. OpenMP's routine fills the same table, and does not. Its devices have
+    // other numbers only if those of another maker come first.
+    const int number = acc_get_device_num(acc_device_nvidia);
+    if (acc_is_present(host, 1)) return 1;
+    if (omp_target_associate_ptr(host, device, bytes, 0, number) == 0) {
+        if (acc_is_present(host, 1)) return 0;
+        (void)omp_target_disassociate_ptr(host, number);
+    }
+#endif
     acc_map_data(host, device, bytes);
     return 0;
 }

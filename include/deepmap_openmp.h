@@ -20,6 +20,11 @@
 
 #include <omp.h>
 
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__NVCOMPILER)
+#define DEEPMAP_DETAIL_OMP_IS_GCC
+#include <openacc.h>
+#endif
+
 static inline int deepmap_detail_omp_device_count(void) { return omp_get_num_devices(); }
 
 static inline int deepmap_detail_omp_device(void) {
@@ -62,6 +67,9 @@ static inline void deepmap_detail_omp_unmap(void *host) {
     (void)omp_target_disassociate_ptr(host, omp_get_default_device());
 }
 
+// Only GCC writes the host's pointer to the device when a region detaches it, so only GCC needs attachments held.
+#ifdef DEEPMAP_DETAIL_OMP_IS_GCC
+
 // OpenMP has no routine for this. Mapping a member's target attaches the member, and copies nothing.
 static inline void deepmap_detail_omp_attach(void *location) {
     struct deepmap_detail_holder {
@@ -70,6 +78,18 @@ static inline void deepmap_detail_omp_attach(void *location) {
     (void)holder;
 #pragma omp target enter data map(alloc: holder->target[0:1])
 }
+
+// GCC's omp_target_disassociate_ptr loses the attachment counters. OpenACC's routine, on the same table, frees them.
+static inline void deepmap_detail_omp_unmap_holder(void *host) {
+    const int device = omp_get_default_device();
+    if (deepmap_detail_omp_is_present(host) && device < acc_get_num_devices(acc_device_nvidia)) {
+        acc_set_device_num(device, acc_device_nvidia);
+        if (acc_is_present(host, 1)) acc_unmap_data(host);
+    }
+    deepmap_detail_omp_unmap(host);
+}
+
+#endif
 
 #endif
 
@@ -86,7 +106,10 @@ static inline deepmap_status deepmap_detail_use_openmp(const deepmap_call *call)
     runtime.is_present = deepmap_detail_omp_is_present;
     runtime.map = deepmap_detail_omp_map;
     runtime.unmap = deepmap_detail_omp_unmap;
+#endif
+#ifdef DEEPMAP_DETAIL_OMP_IS_GCC
     runtime.attach = deepmap_detail_omp_attach;
+    runtime.unmap_holder = deepmap_detail_omp_unmap_holder;
 #endif
     return deepmap_call_use_runtime(call, &runtime);
 }

@@ -3,7 +3,10 @@
 use std::{
     ffi::{c_char, c_int, c_void},
     ops::Range,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use deepmap::{DeviceAddress, DirectiveRuntime, HostAddress, Loops};
@@ -11,6 +14,7 @@ use deepmap::{DeviceAddress, DirectiveRuntime, HostAddress, Loops};
 use crate::{
     arguments::{Checked, required, text, unknown},
     call::{Descriptor, Outcome, deepmap_call, guard},
+    libgomp,
     status::deepmap_status,
 };
 
@@ -21,12 +25,8 @@ pub const DEEPMAP_LOOPS_ON_GPU: c_int = 1;
 /// A region ran on the CPU, in memory of its own.
 pub const DEEPMAP_LOOPS_ON_EMULATOR: c_int = 2;
 
-/// The most blocks of one graph that a call makes present to a directive runtime, the root included.
-pub const DEEPMAP_REGISTERED_BLOCKS: c_int = 1024;
-const _: () = assert!(DEEPMAP_REGISTERED_BLOCKS as usize == deepmap::REGISTERED_BLOCKS);
-
 /// The routines of an OpenACC or OpenMP runtime, which act on the calling thread's device and may not call deepmap. In
-/// a file compiled without directives they are all null. Otherwise only `attach` may be.
+/// a file compiled without directives they are all null. Otherwise only the last two may be.
 #[repr(C)]
 pub struct deepmap_runtime {
     /// "OpenACC" or "OpenMP".
@@ -49,6 +49,8 @@ pub struct deepmap_runtime {
     pub unmap: Option<unsafe extern "C" fn(host: *mut c_void)>,
     /// Counts an attachment of a mapped pointer to its mapped target.
     pub attach: Option<unsafe extern "C" fn(location: *mut c_void)>,
+    /// Takes the place of `unmap` for data in which pointers may have been attached.
+    pub unmap_holder: Option<unsafe extern "C" fn(host: *mut c_void)>,
 }
 
 /// The runtime of the first set-up.
@@ -57,6 +59,8 @@ static IN_USE: OnceLock<Arc<dyn DirectiveRuntime>> = OnceLock::new();
 struct Routines {
     name: String,
     table: deepmap_runtime,
+    /// Its last probe went through the redirected libgomp.
+    announces: AtomicBool,
 }
 
 // SAFETY: the table's one data pointer is never read, and its routines may be called from any thread.
@@ -73,7 +77,8 @@ impl Routines {
             return Err("the runtime has some of its routines, and lacks others".to_owned());
         }
         // SAFETY: the crate's contract.
-        Ok(Self { name: unsafe { text(table.name) }.into_owned(), table: deepmap_runtime { ..*table } })
+        let name = unsafe { text(table.name) }.into_owned();
+        Ok(Self { name, table: deepmap_runtime { ..*table }, announces: AtomicBool::new(false) })
     }
 }
 
@@ -100,11 +105,14 @@ impl DirectiveRuntime for Routines {
 
     fn start(&self, device: usize) {
         let device = device as c_int;
-        routine!(self.start(device));
+        libgomp::unannounced(|| routine!(self.start(device)));
     }
 
     fn probe(&self) -> Loops {
-        routine!(self.probe()).and_then(|place| loops(place).ok()).unwrap_or(Loops::OnHost)
+        let is_redirected = self.device_count().is_some_and(|count| count > 0) && libgomp::redirect();
+        let (place, was_seen) = libgomp::unannounced(|| routine!(self.probe()));
+        self.announces.store(is_redirected && was_seen, Ordering::Relaxed);
+        place.and_then(|place| loops(place).ok()).unwrap_or(Loops::OnHost)
     }
 
     fn wait(&self) {
@@ -112,25 +120,50 @@ impl DirectiveRuntime for Routines {
     }
 
     fn is_present(&self, address: HostAddress) -> bool {
-        routine!(self.is_present(address.as_ptr())).is_some_and(|answer| answer != 0)
+        libgomp::unannounced(|| routine!(self.is_present(address.as_ptr()))).0.is_some_and(|answer| answer != 0)
     }
 
     fn register(&self, host: Range<HostAddress>, device: DeviceAddress) -> bool {
-        routine!(self.map(host.start.as_ptr(), device.as_ptr(), host.end - host.start)) == Some(0)
+        libgomp::unannounced(|| routine!(self.map(host.start.as_ptr(), device.as_ptr(), host.end - host.start))).0
+            == Some(0)
     }
 
     fn unregister(&self, host: HostAddress) {
-        routine!(self.unmap(host.as_ptr()));
+        libgomp::unannounced(|| routine!(self.unmap(host.as_ptr())));
     }
 
     fn attach(&self, location: HostAddress) {
-        routine!(self.attach(location.as_ptr()));
+        libgomp::unannounced(|| routine!(self.attach(location.as_ptr())));
+    }
+
+    fn unregister_holder(&self, host: HostAddress) {
+        if libgomp::unannounced(|| routine!(self.unmap_holder(host.as_ptr()))).0.is_none() {
+            self.unregister(host);
+        }
+    }
+
+    fn announces(&self) -> bool {
+        self.announces.load(Ordering::Relaxed)
+    }
+
+    fn static_data(&self) -> Vec<Range<HostAddress>> {
+        libgomp::static_data()
     }
 }
 
 /// Takes the program's loops along to the device that it has just chosen.
 pub(crate) fn follow_device(call: &Descriptor<'_>) -> Outcome {
-    IN_USE.get().map_or(Ok(()), |runtime| call.run(|call| call.use_runtime(runtime)))
+    IN_USE.get().map_or(Ok(()), |runtime| join(call, runtime))
+}
+
+fn join(call: &Descriptor<'_>, runtime: &Arc<dyn DirectiveRuntime>) -> Outcome {
+    call.run(|call| call.use_runtime(runtime))?;
+    call.on_device(|device, _| {
+        if runtime.announces() {
+            libgomp::announce_to(device, runtime);
+        }
+        Ok(())
+    })
 }
 
 fn loops(place: c_int) -> Checked<Loops> {
@@ -159,7 +192,7 @@ pub unsafe extern "C" fn deepmap_call_use_runtime(
                 runtime.probe();
             }
             IN_USE.get_or_init(|| runtime.clone());
-            call.run(|call| call.use_runtime(&runtime))
+            join(call, &runtime)
         })
     }
 }

@@ -24,6 +24,9 @@ mod device;
 /// cbindgen:ignore
 mod fortran;
 mod handles;
+/// cbindgen:ignore
+#[cfg_attr(not(all(target_arch = "x86_64", target_env = "gnu")), path = "without_libgomp.rs")]
+mod libgomp;
 mod links;
 mod memory;
 mod names;

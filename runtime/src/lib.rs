@@ -67,7 +67,7 @@ pub use api::{
 };
 pub use config::{Config, DeviceChoice, OpenError};
 pub use deepmap_derive::Mirror;
-pub use engine::{DirectiveRuntime, Entering, Leaving, Loops, REGISTERED_BLOCKS, Release, Statistics};
+pub use engine::{Coverage, DirectiveRuntime, Entering, Leaving, Loops, Operand, Release, Statistics};
 pub use error::{Change, Error, ErrorKind, Origin, Result, Site, set_error_handler};
 pub use fork::admit_thread;
 pub use memory::{ManagedVec, Pinned};

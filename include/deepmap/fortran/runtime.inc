@@ -6,7 +6,7 @@
     type(c_ptr) :: name = c_null_ptr
     type(c_funptr) :: device_count = c_null_funptr, device = c_null_funptr, start = c_null_funptr, &
       probe = c_null_funptr, wait = c_null_funptr, is_present = c_null_funptr, map = c_null_funptr, &
-      unmap = c_null_funptr, attach = c_null_funptr
+      unmap = c_null_funptr, attach = c_null_funptr, unmap_holder = c_null_funptr
   end type
 
   interface

@@ -59,6 +59,22 @@ pub trait DirectiveRuntime: Send + Sync {
 
     /// Counts an attachment of the pointer at `location`, which is registered, as its target is.
     fn attach(&self, location: HostAddress);
+
+    /// [`Self::unregister`] for a range in which the runtime may have attached pointers. It frees their counters too.
+    fn unregister_holder(&self, host: HostAddress) {
+        self.unregister(host);
+    }
+
+    /// Whether every directive and data routine is preceded by [`Call::announce`](crate::Call::announce). This is asked
+    /// once, after the first probe. If not, every block is registered, and every link attached, as it arrives.
+    fn announces(&self) -> bool {
+        false
+    }
+
+    /// Where the program's static variables lie, which a runtime may map with no directive to announce.
+    fn static_data(&self) -> Vec<Range<HostAddress>> {
+        Vec::new()
+    }
 }
 
 /// What a device knows about the program's directive loops.

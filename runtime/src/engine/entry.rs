@@ -84,7 +84,6 @@ impl Operation<'_> {
                 }
                 self.note(|record| record.skipped = entering == Entering::Copyin);
                 self.follow_arrivals()?;
-                self.register_named(id)?;
                 id
             }
             None => {

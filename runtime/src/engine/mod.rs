@@ -6,6 +6,8 @@
 
 mod attach;
 mod bridge;
+mod bridge_clauses;
+mod bridge_pointers;
 mod bridge_registry;
 mod download;
 mod entry;
@@ -21,7 +23,7 @@ use std::{
 };
 
 pub use bridge::{DirectiveRuntime, Loops};
-pub use bridge_registry::REGISTERED_BLOCKS;
+pub use bridge_clauses::{Coverage, Operand};
 pub(crate) use download::Ticket;
 pub use entry::{Entering, Leaving, Release};
 pub use memory::Statistics;

@@ -41,16 +41,6 @@ impl Change<'_> {
         &self.plan.dead
     }
 
-    /// The block of the root, if the change enters one.
-    pub(crate) fn entered(&self) -> Option<BlockId> {
-        self.plan.purpose.is_entry().then(|| self.root())
-    }
-
-    /// The present blocks whose marks change.
-    pub(crate) fn revised(&self) -> impl Iterator<Item = BlockId> {
-        self.plan.revised()
-    }
-
     /// The blocks that give up their host addresses.
     pub(crate) fn leaving(&self) -> &BlockSet {
         &self.leaving

@@ -31,6 +31,10 @@ impl Attachments {
         self.by_location.get(&location).copied()
     }
 
+    pub(crate) fn any_in(&self, locations: Range<DeviceAddress>) -> bool {
+        self.by_location.range(locations).next().is_some()
+    }
+
     pub(crate) fn set(&mut self, location: DeviceAddress, attachment: Option<Attachment>) {
         if let Some((value, _)) = self.by_location.remove(&location) {
             self.by_value.remove(&(value, location));

@@ -13,11 +13,13 @@ mpi_c := mpicc -std=c99 $(warnings)
 cpp := g++ -std=c++17 $(warnings)
 # Each kind of build has a folder for its module files.
 fortran = mkdir -p $(WORK)/$1 && gfortran -std=f2018 $(warnings) $($1) -I$(WORK)/core -J$(WORK)/$1
-headers := $(shell find include -type f) tests/directives/dialect.h tests/directives/Makefile
+headers := $(shell find include -type f) tests/directives/dialect.h tests/directives/grid.hpp tests/directives/Makefile
 sources = $(filter %.c %.cpp %.f90 %.F90 %.o,$(filter-out $(headers),$^))
 
 programs := loops-openacc loops-openmp setup-openacc setup-openmp setup-host_only matrix-openacc matrix-openmp flow \
     halo ranks peer mock/libgomp-plugin-nvptx.so.1
+programs += $(foreach runtime,openacc openmp,clauses-$(runtime) liblate-$(runtime).so static-loops-$(runtime) \
+    static-clauses-$(runtime))
 programs += first bins correlation-openacc correlation-plain correlation-mixed components-openacc components-openmp
 all: $(addprefix $(OUT)/,$(programs))
 .SECONDARY:
@@ -31,8 +33,23 @@ $(WORK)/plain_file-%.o: tests/directives/plain_file.c $(headers)
 	$(c) $(filter -D%,$($*)) -c $< -o $@
 $(OUT)/setup-%: tests/directives/setup.c $(WORK)/plain_file-%.o $(headers)
 	$(c) $($*) $(sources) $(link) -o $@
-$(OUT)/loops-%: tests/directives/loops.cpp $(headers)
+$(WORK)/loops-%.o: tests/directives/loops.cpp $(headers)
+	$(cpp) $($*) -c $< -o $@
+$(WORK)/clauses-%.o: tests/directives/clauses.cpp $(headers)
+	$(cpp) $($*) -c $< -o $@
+$(OUT)/loops-%: $(WORK)/loops-%.o
 	$(cpp) $($*) $< $(link) -o $@
+# libgomp comes before libdeepmap here, and is bound at once into a read-only table.
+$(OUT)/clauses-%: $(WORK)/clauses-%.o
+	$(cpp) $($*) $< -lgomp $(link) -ldl -Wl,-z,now,-z,relro -o $@
+# GCC's table of offloaded functions is not position-independent.
+$(OUT)/liblate-%.so: tests/directives/late_library.c $(headers)
+	$(c) $($*) -shared -fPIC -Wl,-z,notext $< -s -o $@
+# A libgomp that is linked into the program cannot be redirected.
+$(OUT)/static-loops-%: $(WORK)/loops-%.o
+	$(cpp) $($*) $< -l:libgomp.a $(link) -o $@
+$(OUT)/static-clauses-%: $(WORK)/clauses-%.o
+	$(cpp) $($*) $< -l:libgomp.a $(link) -ldl -o $@
 $(OUT)/matrix-%: examples/%/matrix.cpp examples/openacc/array2d.hpp $(headers)
 	$(cpp) $($*) $< $(link) -o $@
 $(OUT)/flow: examples/openacc/flow.cpp $(headers)

@@ -95,6 +95,49 @@ contains
     call add_one(g%blocks(2)%u, size(g%blocks(2)%u))
   end subroutine
 
+  !> Tiles whose arrays go to kernels one by one, and are named by clauses, updates and routines.
+  subroutine check_many_tiles()
+#ifndef TEST_OPENMP
+    use openacc, only: acc_copyin, acc_copyout
+#endif
+    integer, parameter :: tiles = 3000
+    type(mesh_t), target :: g
+    integer :: k
+    allocate (g%blocks(tiles))
+    do k = 1, tiles
+      allocate (g%blocks(k)%u(2, 2), source=k)
+    end do
+    call deepmap_copyin_object(g)
+    do k = 2, tiles, 7
+#ifndef TEST_OPENMP
+      call acc_copyin(g%blocks(k)%u)
+#endif
+      call add_one(g%blocks(k)%u, 4)
+#ifndef TEST_OPENMP
+      call acc_copyout(g%blocks(k)%u)
+#endif
+    end do
+    !$acc enter data attach(g%blocks(tiles)%u)
+    !$acc exit data detach(g%blocks(tiles)%u)
+    !$acc data present(g%blocks(tiles - 1)%u)
+    !$acc end data
+    g%blocks(1)%u = -5
+    !$acc update device(g%blocks(1)%u)
+#ifdef TEST_OPENMP
+    call deepmap_update_device(g%blocks(1)%u)
+#endif
+    !$acc update self(g)
+    TYPE_LOOP(g)
+    do k = 1, tiles
+      g%blocks(k)%u(2, 2) = g%blocks(k)%u(2, 2) + 10
+    end do
+    call deepmap_copyout_object(g)
+    if (g%blocks(1)%u(2, 2) /= 5) error stop 'the updated tile is wrong'
+    do k = 2, tiles
+      if (g%blocks(k)%u(2, 2) /= k + 10 + merge(1, 0, mod(k, 7) == 2)) error stop 'a tile is wrong'
+    end do
+  end subroutine
+
   subroutine copy_block_in()
     integer, target :: whole(2 * n)
     common /shared/ whole
@@ -133,6 +176,7 @@ program components
   integer, target :: first(n), second(n)
   common /shared/ first, second
   logical :: on_cpu(1)
+  character(len=16) :: mistake
   integer :: i, k
 
 #ifdef TEST_OPENMP
@@ -142,6 +186,17 @@ program components
 #endif
   call PROBE('components')
   call describe()
+
+  ! With an argument, an OpenMP region meets a common block that is mapped in parts, which must stop the program.
+  call get_command_argument(1, mistake)
+  if (mistake /= '') then
+    call deepmap_copyin(first)
+    if (mistake == 'both_members') call deepmap_copyin(second)
+    call add_members()
+    stop
+  end if
+
+  call check_many_tiles()
   allocate (g%density(n), g%spare(n), source=0)
   allocate (g%blocks(0:3))
   do k = 0, 3

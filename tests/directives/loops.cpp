@@ -7,67 +7,9 @@
 #include <thread>
 #include <vector>
 
-#include "dialect.h"
+#include "grid.hpp"
 
 namespace {
-
-constexpr int n = 64;
-
-// Whether loops work on a copy. If not, the runtime calls everything present.
-bool is_separate;
-
-#define CHECK_UNKNOWN(p) CHECK(!is_separate || !IS_KNOWN(p))
-
-bool all_equal(const double* values, int count, double expected) {
-  return std::all_of(values, values + count, [&](double value) { return value == expected; });
-}
-
-struct Grid {
-  explicit Grid(int rows = 0) : count(n), rows(rows), u(new double[n]()), v(new double[n]()), table(new double*[rows]) {
-    for (int i = 0; i < rows; ++i) table[i] = new double[2]();
-  }
-  Grid(const Grid&) = delete;
-  ~Grid() {
-    for (int i = 0; i < rows; ++i) delete[] table[i];
-    delete[] table;
-    delete[] u;
-    delete[] v;
-  }
-
-  void add_in_a_member_function() {
-    LOOP(this[0:1])
-    for (int i = 0; i < count; ++i) u[i] += 1;
-  }
-
-  int count, rows;
-  double *u, *v, **table;
-  double* view = nullptr;
-};
-
-void deepmap_members(deepmap::Members& m, const Grid& grid) {
-  m.array("u", grid.u, grid.count);
-  m.array("v", grid.v, grid.count);
-  m.jagged("table", grid.table, grid.rows, 2);
-  m.view("view", grid.view);
-}
-
-void add_through_the_root(Grid& grid) {
-  const int count = grid.count;
-  LOOP(grid)
-  for (int i = 0; i < count; ++i) grid.u[i] += 1;
-}
-
-void add_through_a_member_clause(Grid& grid) {
-  Grid* const g = &grid;
-  const int count = grid.count;
-  LOOP(g[0:1], g->u[0:count])
-  for (int i = 0; i < count; ++i) g->u[i] += 1;
-}
-
-void add_to_an_array(double* values, int count) {
-  LOOP(values[0:count])
-  for (int i = 0; i < count; ++i) values[i] += 1;
-}
 
 void results_stay_on_the_device_until_they_are_asked_for() {
   Grid grid;
@@ -114,30 +56,6 @@ void standard_vectors_work_in_place() {
   add_to_an_array(rows[2].data(), 7);
   deepmap::copyout(rows);
   CHECK(rows[1][0] == 2 && all_equal(rows[2].data(), 7, 4));
-}
-
-void a_graph_within_the_limit_is_registered_whole() {
-  for (const int excess : {0, 1}) {
-    Grid grid(DEEPMAP_REGISTERED_BLOCKS - 4 + excess);
-    auto region = deepmap::copy(grid);
-    CHECK(IS_KNOWN(grid.u) && IS_KNOWN(grid.v) && IS_KNOWN(grid.table));
-    const auto known = std::count_if(grid.table, grid.table + grid.rows, [](double* row) { return IS_KNOWN(row); });
-    CHECK(known == (excess && is_separate ? 0 : grid.rows));
-  }
-}
-
-void past_the_limit_a_named_array_is_registered() {
-  Grid grid(5000);
-  deepmap::copyin(grid);
-  LOOP(grid)
-  for (int i = 0; i < 5000; ++i) grid.table[i][1] = i;
-  double* const row = grid.table[4321];
-  CHECK_UNKNOWN(row);
-  deepmap::region<deepmap::Clause::present>(row, 2).end();
-  add_to_an_array(row, 2);
-  deepmap::copyout(grid);
-  CHECK(row[0] == 1 && row[1] == 4322 && grid.table[4999][1] == 4999);
-  CHECK_UNKNOWN(row);
 }
 
 void registration_follows_swaps() {
@@ -316,8 +234,6 @@ bool loops_run_on_the_gpu() {
 
 } // namespace
 
-#define RUN(test) (std::puts(#test), std::fflush(stdout), test(), CHECK(deepmap::statistics().blocks == 0))
-
 int main(int argc, char** argv) {
   if (argc > 1 && !std::strcmp(argv[1], "--runtime-first")) loops_run_on_the_gpu();
   CHECK(USE_RUNTIME() == DEEPMAP_OK);
@@ -326,8 +242,6 @@ int main(int argc, char** argv) {
   RUN(results_stay_on_the_device_until_they_are_asked_for);
   RUN(every_kind_of_clause_finds_the_one_copy);
   RUN(standard_vectors_work_in_place);
-  RUN(a_graph_within_the_limit_is_registered_whole);
-  RUN(past_the_limit_a_named_array_is_registered);
   RUN(registration_follows_swaps);
   RUN(registration_follows_reallocation);
   RUN(a_shared_array_stays_until_its_last_root_leaves);

@@ -50,7 +50,7 @@ static void plain_file_first(void) {
     is_refused();
 }
 
-// The last two need a second device, which the mock has.
+// The rest need a second device, which the mock has.
 static void loops_follow_deepmap(void) {
     CHECK(deepmap_set_device(DEEPMAP_DEVICE_EMULATED, 1) == DEEPMAP_OK);
     works();
@@ -66,6 +66,20 @@ static void loops_wander_off(void) {
     CHOOSE_DEVICE(0);
     CHECK(compute(add) == DEEPMAP_OK);
 }
+
+#ifdef TEST_OPENMP
+static void add_on_device_0(double *values, int count) {
+    CHOOSE_DEVICE(1);
+#pragma omp target map(tofrom: values[0:count]) device(0)
+    for (int i = 0; i < count; i++) values[i] += 1;
+    CHECK(RUNTIME_DEVICE() == 1);
+    CHOOSE_DEVICE(0);
+}
+
+static void a_region_names_its_device(void) {
+    CHECK(USE_RUNTIME() == DEEPMAP_OK && compute(add_on_device_0) == DEEPMAP_OK);
+}
+#endif
 
 static void another_device_shares_host_memory_too(void) {
     plain_file_alone();
@@ -85,5 +99,8 @@ int main(int argc, char **argv) {
     CASE(loops_follow_deepmap);
     CASE(loops_wander_off);
     CASE(another_device_shares_host_memory_too);
+#ifdef TEST_OPENMP
+    CASE(a_region_names_its_device);
+#endif
     return 2;
 }

@@ -183,8 +183,8 @@ impl<'a> Clauses<'a> {
         Ok(())
     }
 
-    /// OpenMP lets an implicit map find only a part of its variable, and then reaches all of it from that part. gfortran
-    /// maps a whole common block so, beside each member that the region uses.
+    /// OpenMP lets an implicit map find only a part of its variable, and then reaches all of it from that part.
+    /// gfortran maps a whole common block so, beside each member that the region uses.
     fn require_one_copy(&self, clause: usize, coverage: Coverage, answers: &[(usize, Coverage)]) -> Outcome {
         let range = self.range(clause);
         let is_missing_member = |&(other, coverage): &(usize, Coverage)| {
@@ -195,8 +195,8 @@ impl<'a> Clauses<'a> {
             && (coverage == Coverage::Pieces || answers.iter().any(is_missing_member))
         {
             Err(format!(
-                "the region uses the variable or common block at {range:?} as a whole, and only parts of it are mapped. \
-                 Map all of it in one call"
+                "the region uses the variable or common block at {range:?} as a whole, and only parts of it are \
+                 mapped. Map all of it in one call"
             ))?;
         }
         Ok(())

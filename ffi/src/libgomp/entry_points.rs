@@ -63,7 +63,8 @@ struct EntryPoint {
 macro_rules! entry_points {
     ($($name:literal => $signature:expr,)*) => {
         &[$({
-            static THIS: EntryPoint = EntryPoint { name: $name, signature: $signature, stub, real: AtomicUsize::new(0) };
+            static THIS: EntryPoint =
+                EntryPoint { name: $name, signature: $signature, stub, real: AtomicUsize::new(0) };
             #[unsafe(naked)]
             unsafe extern "C" fn stub() {
                 naked_asm!("endbr64", "mov r11, [rip + {}@GOTPCREL]", "jmp {}@PLT", sym THIS, sym enter)

@@ -1,8 +1,9 @@
 //! Protects the device's pointers from a runtime that does not announce its directives.
 //!
-//! A clause such as `present(g%u)` attaches the pointer on entry, and on exit writes the host's value over the device's,
-//! unless the pointer has another attachment. So each pointer between registered blocks is given one. The runtime reads
-//! the host's pointer to attach it, so this happens only in blocks that the current call has reached, and in roots.
+//! A clause such as `present(g%u)` attaches the pointer on entry, and on exit writes the host's value over the
+//! device's, unless the pointer has another attachment. So each pointer between registered blocks is given one. The
+//! runtime reads the host's pointer to attach it, so this happens only in blocks that the current call has reached, and
+//! in roots.
 
 use super::{
     Operation,

@@ -142,10 +142,10 @@ fn store(buffer: &mut [u8], text: &str) {
 
 fn status_of(kind: &ErrorKind) -> deepmap_status {
     match kind {
-        ErrorKind::InvalidArgument(_) => DEEPMAP_ERROR_INVALID_ARGUMENT,
-        ErrorKind::NotPresent(_) => DEEPMAP_ERROR_NOT_PRESENT,
+        ErrorKind::InvalidArgument(_) | ErrorKind::Immovable(_) => DEEPMAP_ERROR_INVALID_ARGUMENT,
+        ErrorKind::NotPresent(_) | ErrorKind::Moved { .. } => DEEPMAP_ERROR_NOT_PRESENT,
         ErrorKind::Overlap { .. } => DEEPMAP_ERROR_OVERLAP,
-        ErrorKind::Unsent { .. } => DEEPMAP_ERROR_UNSENT,
+        ErrorKind::Unsent { .. } | ErrorKind::AmbiguousReuse { .. } => DEEPMAP_ERROR_UNSENT,
         ErrorKind::WouldDiscard(_) => DEEPMAP_ERROR_WOULD_DISCARD,
         ErrorKind::LinkChangedOnDevice => DEEPMAP_ERROR_LINK_CHANGED,
         ErrorKind::UnnamedBytesChanged { .. } => DEEPMAP_ERROR_UNNAMED_BYTES,

@@ -35,7 +35,7 @@ bitflags::bitflags! {
         const ALLOCATION = 1 << 1;
         /// Its data never comes back, so dropping it loses nothing.
         const EXPENDABLE = 1 << 2;
-        /// Its data never goes up.
+        /// It has been reached as scratch, whose data never goes up.
         const UNSENT = 1 << 3;
         /// Its host memory or its storage has been reused, but recorded links still lead to it. No address finds it.
         const ORPHANED = 1 << 4;
@@ -55,6 +55,8 @@ bitflags::bitflags! {
         const PLACED = 1 << 11;
         /// In a survey: it was not described, since another block stands for the same object.
         const REPEAT = 1 << 12;
+        /// The program may know its device address.
+        const LOCATED = 1 << 13;
     }
 }
 

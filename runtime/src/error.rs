@@ -111,6 +111,34 @@ impl fmt::Display for Change {
     }
 }
 
+/// Where a call has met data that may be what was mapped at its address, or may be new.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reuse {
+    /// In a `copyin`.
+    InAnEntry,
+    /// In a `links` update.
+    InAnUpdate,
+    /// Behind an `Rc` or `Arc`, or in a scope on a part of a mapped value.
+    Shared,
+}
+
+impl Reuse {
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::InAnEntry => {
+                "If it is new, update or delete that root first. If it has moved, enter it with create, which keeps the \
+                 device's values"
+            }
+            Self::InAnUpdate => {
+                "If it is new, send it with a full update. If it has moved, send the move before writing to it or \
+                 allocating another in its place"
+            }
+            Self::Shared => "Call update_device on that root first",
+        }
+    }
+}
+
 /// What went wrong. Where [`Error::path`] names a member, the text continues that name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -144,6 +172,34 @@ pub enum ErrorKind {
         /// The entry that mapped the graph.
         mapped_by: Option<Origin>,
     },
+    /// An array lies where another was mapped, and nothing shows whether it is the same.
+    #[error(
+        "may be the data that {} mapped at this address, or new data in its place, and the device has other values. \
+         Nothing was changed. {}.",
+        .mapped_by.map_or_else(|| "an earlier call".to_owned(), |origin| origin.to_string()), .reuse.remedy()
+    )]
+    AmbiguousReuse {
+        /// Where the call has met it.
+        reuse: Reuse,
+        /// The entry that mapped the earlier data.
+        mapped_by: Option<Origin>,
+    },
+    /// A copyout names an object that is not on the device, but that has taken over the arrays of one that is.
+    #[error(
+        "is not on the device, but its arrays are, so it was moved or copied after {}. Nothing was copied. Move it back, \
+         or enter it with create and delete the old object.",
+        after(.mapped_by)
+    )]
+    Moved {
+        /// The entry of the old object.
+        mapped_by: Option<Origin>,
+    },
+    /// An update names a member whose role keeps it from moving that way.
+    #[error(
+        "is {0}, so this update would move nothing. Leave it out, or describe it as an ordinary member. A links update \
+         sends the pointer of any member."
+    )]
+    Immovable(&'static str),
     /// A links update would drop a block whose only current values may be on the device.
     #[error(
         "no longer reaches {} that may be newer on the device. Nothing was changed. Copy them back before \
@@ -343,6 +399,11 @@ impl Failure {
     #[cold]
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
         ErrorKind::InvalidArgument(reason.into()).into()
+    }
+
+    pub(crate) fn in_place(mut self, place: Place) -> Self {
+        self.0.0 = place;
+        self
     }
 
     pub(crate) fn kind(&self) -> &ErrorKind {

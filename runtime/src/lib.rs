@@ -51,6 +51,7 @@ mod limits;
 mod memory;
 pub mod mirror;
 mod observe;
+mod peek;
 mod place;
 mod plan;
 mod printable;
@@ -58,6 +59,7 @@ mod ranges;
 mod sync;
 mod table;
 mod transfer;
+mod valgrind;
 mod walk;
 mod workers;
 
@@ -68,7 +70,7 @@ pub use api::{
 pub use config::{Config, DeviceChoice, OpenError};
 pub use deepmap_derive::Mirror;
 pub use engine::{Coverage, DirectiveRuntime, Entering, Leaving, Loops, Operand, Release, Statistics};
-pub use error::{Change, Error, ErrorKind, Origin, Result, Site, set_error_handler};
+pub use error::{Change, Error, ErrorKind, Origin, Result, Reuse, Site, set_error_handler};
 pub use fork::admit_thread;
 pub use memory::{ManagedVec, Pinned};
 pub use mirror::{DevicePtr, Mirror};

@@ -61,6 +61,11 @@ impl Ranges {
         self.total
     }
 
+    /// The free ranges, in order.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Range<usize>> {
+        self.start_by_end.iter().map(|(&end, &start)| start..end)
+    }
+
     pub(crate) fn longest(&self) -> usize {
         self.by_length.last().map_or(0, |&(length, _)| length)
     }

@@ -333,12 +333,20 @@ impl Subject {
 
     /// All from its lowest to its highest address.
     pub(super) fn root(&self) -> Root {
-        let count = if self.is_empty() { 0 } else { self.array.hull().bytes / self.element.size() };
-        Root::new(self.array.start(), count, self.element)
+        Root::new(self.array.start(), self.count(), self.element)
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.array.is_empty()
+    }
+
+    /// Which elements of the root it is.
+    pub(super) fn elements(&self) -> (usize, Vec<Dimension>) {
+        self.section().unwrap_or_else(|| (0, vec![Dimension { count: self.count(), stride: 1 }]))
+    }
+
+    fn count(&self) -> usize {
+        if self.is_empty() { 0 } else { self.array.hull().bytes / self.element.size() }
     }
 
     /// Which elements of the root it is, unless that is all.

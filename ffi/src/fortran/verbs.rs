@@ -5,7 +5,7 @@ use std::{
     ptr,
 };
 
-use deepmap::{Call, Clause, Count, Device, HostAddress, Leaving, Parts, Release, Site};
+use deepmap::{Call, Clause, Count, Device, Entering, HostAddress, Leaving, Parts, Release, Site};
 
 use super::{
     descriptor::word,
@@ -83,22 +83,17 @@ unsafe extern "C" fn deepmap_fortran_intern(text: &Standard) -> *const c_char {
     if lasting.ends_with('\0') { lasting.as_ptr().cast() } else { ptr::null() }
 }
 
-/// Takes from a count. A section with gaps brings back only its own elements.
-unsafe fn exit(call: Call<'_>, subject: &Subject, leaving: Leaving, release: Release) -> deepmap::Result<()> {
-    let root = subject.root();
-    let Some((first, dimensions)) = subject.section().filter(|_| leaving == Leaving::Copyout) else {
-        // SAFETY: the crate's contract.
-        return unsafe { call.exit(root, leaving, release) };
-    };
-    let is_last = call.is_last_exit(root, release)?;
+/// Adds to a count. No verb gives out a device address, so the engine may still move sections to make room for others.
+unsafe fn enter(call: Call<'_>, subject: &Subject, entering: Entering, count: Count) -> deepmap::Result<()> {
+    let (first, dimensions) = subject.elements();
     // SAFETY: the crate's contract.
-    unsafe {
-        let fetched = if is_last { call.update_self(&[root], &Parts::section("", first, &dimensions)) } else { Ok(()) };
-        if fetched.is_ok() || release == Release::One(Count::Structured) {
-            call.exit(root, Leaving::Delete, release)?;
-        }
-        fetched
-    }
+    unsafe { call.enter_section(subject.root(), (first, &dimensions), entering, count) }
+}
+
+unsafe fn exit(call: Call<'_>, subject: &Subject, leaving: Leaving, release: Release) -> deepmap::Result<()> {
+    let (first, dimensions) = subject.elements();
+    // SAFETY: the crate's contract.
+    unsafe { call.exit_section(subject.root(), (first, &dimensions), leaving, release) }
 }
 
 unsafe fn parts(subject: &Subject, depth: Option<&c_int>, [only, except]: [Option<&Standard>; 2]) -> Checked<Parts> {
@@ -136,14 +131,14 @@ unsafe fn begin_region(
     let (clause, device) = (checked_clause(clause)?, call.on_device(|device, _| Ok(device.clone()))?);
     let mut all = if *region == 0 { Vec::new() } else { REGIONS.remove(*region)? };
     // SAFETY: the crate's contract.
-    let entered = call.run(|call| unsafe { call.enter(subject.root(), clause.entering(), Count::Structured) });
+    let entered = call.run(|call| unsafe { enter(call, &subject, clause.entering(), Count::Structured) });
     if entered.is_ok() {
         // SAFETY: the crate's contract.
         let name = place.map_or("", |place| intern(&unsafe { text(place.name) }));
         all.push(Held { device, subject, name, clause });
     }
     *region = if all.is_empty() { 0 } else { REGIONS.insert(all) };
-    entered.map(drop)
+    entered
 }
 
 /// Lets go of all that a region holds, last first, and reports the first failure.
@@ -193,8 +188,12 @@ macro_rules! verb {
     };
 }
 
-verb!(deepmap_fortran_copyin, "copyin", (), |call, subject| call.run(|call| call.copyin(subject.root()).map(drop)));
-verb!(deepmap_fortran_create, "create", (), |call, subject| call.run(|call| call.create(subject.root()).map(drop)));
+verb!(deepmap_fortran_copyin, "copyin", (), |call, subject| {
+    call.run(|call| enter(call, &subject, Entering::Copyin, Count::Dynamic))
+});
+verb!(deepmap_fortran_create, "create", (), |call, subject| {
+    call.run(|call| enter(call, &subject, Entering::Create, Count::Dynamic))
+});
 verb!(deepmap_fortran_copyout, "copyout", (release: Option<&c_int>), |call, subject| {
     let release = checked_release(release.copied().unwrap_or_default())?;
     call.run(|call| exit(call, &subject, Leaving::Copyout, release))

@@ -2,8 +2,8 @@
 
 use super::{Device, Queue, Root};
 use crate::{
-    Count, Counts, DeviceAddress, Entering, Error, ErrorKind, HostAddress, Leaving, Origin, Parts, Release, Result,
-    Site, Statistics,
+    Count, Counts, DeviceAddress, Dimension, Entering, Error, ErrorKind, HostAddress, Leaving, Origin, Parts, Release,
+    Result, Site, Statistics,
     backend::Fault,
     engine::{Operation, Ticket},
     error::{Failure, Outcome},
@@ -52,33 +52,52 @@ impl<'a> Call<'a> {
     }
 
     /// Orders the call on a queue. An upload is done with the host when it returns, and a download reaches the host at
-    /// the queue's `wait`; until then its data counts as present. A blocking download of the same data delivers it first.
+    /// the queue's `wait`; until then its data counts as present. An upload or a later download of the same data
+    /// delivers it first.
     pub fn on(self, queue: &'a Queue) -> Self {
         Self { queue: Some(queue), ..self }
     }
 
     /// Adds one to a count of `root`, and maps what is missing. Returns the root's device address.
     pub unsafe fn enter(self, root: Root, entering: Entering, count: Count) -> Result<DeviceAddress> {
-        let verb = match entering {
-            Entering::Copyin => "copyin",
-            Entering::Create => "create",
-            Entering::Present => "present",
-        };
         // SAFETY: the contract of `Call`.
-        self.run(verb, Some(&root), |operation| unsafe { operation.enter(root.checked()?, entering, count) })
+        self.run(verb_of(entering), Some(&root), |operation| unsafe {
+            operation.enter(&root.subject(None)?, entering, count)
+        })
+    }
+
+    /// [`Self::enter`] for the elements `first + i * stride + j * stride ...` of `array`. Sections that share no element
+    /// enter and leave independently, and keep the array's strides on the device.
+    pub unsafe fn enter_section(
+        self,
+        array: Root,
+        (first, dimensions): (usize, &[Dimension]),
+        entering: Entering,
+        count: Count,
+    ) -> Result<()> {
+        // SAFETY: the contract of `Call`.
+        self.run(verb_of(entering), Some(&array), |operation| unsafe {
+            operation.enter_unseen(&array.subject(Some((first, dimensions)))?, entering, count).map(drop)
+        })
     }
 
     /// Takes from a count of `root`, and unmaps what nothing keeps any more. A structured count goes down even if the
     /// call fails.
     pub unsafe fn exit(self, root: Root, leaving: Leaving, release: Release) -> Result<()> {
         // SAFETY: the contract of `Call`.
-        let result = unsafe { self.exit_then(root, leaving, release, |_, _| ()) };
-        // After a reset or in a static destructor the device's copy may be gone, which is all that a delete asks.
-        let is_done = leaving == Leaving::Delete && is_all_freed(&result);
-        if is_done || (result.is_err() && release == Release::One(Count::Structured)) {
-            self.abandon(root, release);
-        }
-        if is_done { Ok(()) } else { result }
+        unsafe { self.leave(root, None, leaving, release) }
+    }
+
+    /// [`Self::exit`] for what [`Self::enter_section`] has entered. Only the section's own elements come back.
+    pub unsafe fn exit_section(
+        self,
+        array: Root,
+        section: (usize, &[Dimension]),
+        leaving: Leaving,
+        release: Release,
+    ) -> Result<()> {
+        // SAFETY: the contract of `Call`.
+        unsafe { self.leave(array, Some(section), leaving, release) }
     }
 
     /// `acc_copyin`.
@@ -141,11 +160,6 @@ impl<'a> Call<'a> {
         self.inspect("is_present", |operation| Ok(operation.counts(&root.checked()?)))
     }
 
-    /// Whether an [`exit`](Self::exit) with `release` would take the last count of `root`.
-    pub fn is_last_exit(self, root: Root, release: Release) -> Result<bool> {
-        self.inspect("is_present", |operation| Ok(operation.is_last_exit(&root.checked()?, release)))
-    }
-
     /// `acc_deviceptr`. It walks nothing, so the checker does not see it: see [`Self::deviceptr_for_launch`].
     /// A field inside a Rust mirror has no answer, only a whole element does.
     pub fn deviceptr(self, address: HostAddress) -> Result<Option<DeviceAddress>> {
@@ -180,7 +194,7 @@ impl<'a> Call<'a> {
         let engine = self.device.engine();
         let stream = if let Order::Queued(stream) = order { Some(stream) } else { None };
         engine.bridge.wait().map_err(|failure| failure.into_error(origin))?;
-        let due = self.inspect("wait", |operation| Ok(operation.tickets(stream)))?;
+        let due = self.inspect("wait", |operation| Ok(operation.due(stream)))?;
         // Without the lock, so that other threads can go on.
         let waited =
             stream.map_or_else(|| engine.backend.wait_for_all(), |stream| engine.backend.wait_for_stream(stream));
@@ -201,17 +215,34 @@ impl<'a> Call<'a> {
         Origin { operation, name, site: self.site }
     }
 
+    unsafe fn leave(
+        self,
+        root: Root,
+        section: Option<(usize, &[Dimension])>,
+        leaving: Leaving,
+        release: Release,
+    ) -> Result<()> {
+        // SAFETY: the contract of `Call`.
+        let result = unsafe { self.exit_then((root, section), leaving, release, |_, _| ()) };
+        // After a reset or in a static destructor the device's copy may be gone, which is all that a delete asks.
+        let is_done = leaving == Leaving::Delete && is_all_freed(&result);
+        if is_done || (result.is_err() && release == Release::One(Count::Structured)) {
+            self.abandon((root, section), release);
+        }
+        if is_done { Ok(()) } else { result }
+    }
+
     /// Like [`Self::exit`], and shows a queued download's ticket to `then` before any wait can see it.
     pub(super) unsafe fn exit_then<R>(
         self,
-        root: Root,
+        (root, section): (Root, Option<(usize, &[Dimension])>),
         leaving: Leaving,
         release: Release,
         then: impl Fn(&mut Operation<'_>, Option<Ticket>) -> R,
     ) -> Result<R> {
         self.run(if leaving == Leaving::Copyout { "copyout" } else { "delete" }, Some(&root), |operation| {
             // SAFETY: the contract of `Call`.
-            unsafe { operation.exit(root.checked()?, leaving, release) }.map(|ticket| then(operation, ticket))
+            unsafe { operation.exit(&root.subject(section)?, leaving, release) }.map(|ticket| then(operation, ticket))
         })
     }
 
@@ -241,10 +272,10 @@ impl<'a> Call<'a> {
     }
 
     /// Drops a count, copying nothing, after the proper way has failed. The device may be lost.
-    pub(super) fn abandon(self, root: Root, release: Release) {
+    pub(super) fn abandon(self, (root, section): (Root, Option<(usize, &[Dimension])>), release: Release) {
         self.without_the_device(|operation| {
             // SAFETY: deleting reads no host memory.
-            _ = unsafe { operation.exit(root.0, Leaving::Delete, release) }
+            _ = root.subject(section).and_then(|subject| unsafe { operation.exit(&subject, Leaving::Delete, release) })
         });
     }
 
@@ -296,6 +327,14 @@ impl<'a> Call<'a> {
         body: impl FnMut(&mut Operation<'_>) -> Outcome<R>,
     ) -> Result<R> {
         self.device.engine().lock(self.origin(verb, None), Order::Blocking, body)
+    }
+}
+
+fn verb_of(entering: Entering) -> &'static str {
+    match entering {
+        Entering::Copyin => "copyin",
+        Entering::Create => "create",
+        Entering::Present => "present",
     }
 }
 

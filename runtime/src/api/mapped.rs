@@ -99,15 +99,13 @@ impl<T: Mirror, Holding> Mapped<T, Holding> {
     /// Sends some parts.
     #[track_caller]
     pub fn update_device_parts(&self, parts: &Parts) -> Result<()> {
-        // SAFETY: the value is borrowed, and what it shares is only written through cells.
-        unsafe { self.call().update_device(&[self.root()], parts) }
+        self.send(self.call(), parts)
     }
 
     /// Sends some parts in the order of `queue`. The host's value may change again as soon as this returns.
     #[track_caller]
     pub fn update_device_async(&self, queue: &Queue, parts: &Parts) -> Result<()> {
-        // SAFETY: as above.
-        unsafe { self.call().on(queue).update_device(&[self.root()], parts) }
+        self.send(self.call().on(queue), parts)
     }
 
     /// Brings the device's data back. If the host's links have changed since they were sent, it fails and writes nothing.
@@ -136,6 +134,13 @@ impl<T: Mirror, Holding> Mapped<T, Holding> {
         if let Some(ticket) = self.parked.take() {
             self.call().cancel(ticket);
         }
+    }
+
+    fn send(&self, call: Call<'_>, parts: &Parts) -> Result<()> {
+        // While the value can be borrowed, a parked download is one whose guard was forgotten.
+        self.parked.into_iter().for_each(|ticket| self.call().cancel(ticket));
+        // SAFETY: the value is borrowed, and what it shares is only written through cells.
+        unsafe { call.update_device(&[self.root()], parts) }
     }
 
     fn new(call: Call<'_>, value: NonNull<T>, deviceptr: DeviceAddress, duty: Duty) -> Self {
@@ -209,7 +214,7 @@ impl<T: Mirror, Holding> Drop for Mapped<T, Holding> {
             // SAFETY: deleting reads no host memory.
             && let Err(error) = unsafe { self.call().at(self.site).delete(self.root()) }
         {
-            self.call().abandon(self.root(), Release::One(Count::Dynamic));
+            self.call().abandon((self.root(), None), Release::One(Count::Dynamic));
             crate::error::handle_finding(Err(error));
         }
         if self.duty != Duty::Nothing {

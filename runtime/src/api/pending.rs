@@ -78,7 +78,7 @@ impl<T: Mirror> Mapped<T> {
         let origin = self.call().origin("copyout", Some(&self.root()));
         // SAFETY: `self` owns the value, and only the holder of the ticket delivers the download.
         match unsafe {
-            self.call().on(queue).exit_then(self.root(), Leaving::Copyout, Release::One(Count::Dynamic), hold)
+            self.call().on(queue).exit_then((self.root(), None), Leaving::Copyout, Release::One(Count::Dynamic), hold)
         } {
             Ok(ticket) => self.parked = ticket,
             Err(error) => return Err(Failed { error, value: self }),

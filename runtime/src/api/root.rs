@@ -1,20 +1,22 @@
 //! Where a call starts.
 
 use crate::{
-    HostAddress, Mirror,
+    Dimension, HostAddress, Mirror,
     describe::{Flow, Object, Type},
+    engine::Subject,
     error::{Failure, Outcome},
+    intervals, walk,
 };
 
 /// An array of elements in host memory, with all that they link to. It borrows nothing, so the calls that read or write
 /// through it are `unsafe`.
 #[derive(Clone, Copy, Debug)]
-pub struct Root(pub(super) Object);
+pub struct Root(pub(super) Object, /** The caller only reads it. */ bool);
 
 impl Root {
     /// `count` elements of a described type.
     pub fn new(address: HostAddress, count: usize, element: &'static Type) -> Self {
-        Self(Object::new(address, count, element, Flow::BOTH_WAYS))
+        Self(Object::new(address, count, element, Flow::BOTH_WAYS), false)
     }
 
     /// A flat range, as OpenACC's data routines take it.
@@ -35,9 +37,8 @@ impl Root {
     /// The same root, named by a caller that only reads it, as a `const` one is in C++. Its entry holds back no other
     /// root's results.
     #[must_use]
-    pub fn constant(mut self) -> Self {
-        self.0.flow |= Flow::CONST_ROOT;
-        self
+    pub fn constant(self) -> Self {
+        Self(self.0, true)
     }
 
     /// The same root, of which nothing is ever copied back.
@@ -52,6 +53,21 @@ impl Root {
         let mut root = Self::of(value);
         root.0.flow |= Flow::SOLE;
         root
+    }
+
+    /// The root for an entry or an exit, or a `section` of it: its first element and its dimensions.
+    pub(super) fn subject(self, section: Option<(usize, &[Dimension])>) -> Outcome<Subject> {
+        let (mut root, is_constant) = (self.checked()?, self.1);
+        let Some((first, dimensions)) = section else { return Ok(Subject { root, section: None, is_constant }) };
+        let outside = || Failure::invalid(format!("the section reaches outside an array of {} elements", root.count));
+        let runs = intervals::union(walk::section(first, dimensions, root.count).ok_or_else(outside)?);
+        let (start, size) = (root.address.0, root.element.host_size);
+        root = root.slice(runs.first().map_or(0, |run| run.start)..runs.last().map_or(0, |run| run.end));
+        let strides =
+            dimensions.iter().filter(|dimension| dimension.count > 1).map(|dimension| dimension.stride.unsigned_abs());
+        let addresses = || runs.iter().map(|run| start + run.start * size..start + run.end * size).collect();
+        let section = (runs.len() > 1).then(|| (addresses(), strides.max().unwrap_or(0) * size));
+        Ok(Subject { root, section, is_constant })
     }
 
     #[inline]

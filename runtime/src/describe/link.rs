@@ -113,12 +113,8 @@ bitflags::bitflags! {
         const ALLOCATION = 1 << 4;
         /// It is a table of rows, and `Object::extra` is the address of their lengths.
         const LISTED_ROWS = 1 << 5;
-        /// A copyout takes it although it stays mapped, because what keeps it mapped does not reach all of it.
-        const LAST_CHANCE = 1 << 6;
         /// It is an `ALLOCATION` that nothing but the holder of its link can own.
         const UNIQUE = 1 << 7;
-        /// It is a root that the call names as `const`, so no copyout of this entry is to be expected.
-        const CONST_ROOT = 1 << 8;
     }
 }
 
@@ -143,7 +139,7 @@ impl Flow {
 
     #[inline]
     pub(super) fn through(self, ownership: Ownership) -> Self {
-        let inherited = self - Self::ALLOCATION - Self::UNIQUE - Self::LISTED_ROWS - Self::CONST_ROOT;
+        let inherited = self - Self::ALLOCATION - Self::UNIQUE - Self::LISTED_ROWS;
         match ownership {
             Ownership::Unknown => inherited - Self::SOLE - Self::FROZEN,
             Ownership::ReadOnly => (inherited - Self::SOLE) | Self::FROZEN,

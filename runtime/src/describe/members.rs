@@ -99,8 +99,9 @@ impl Members<'_> {
     pub fn enter(&mut self, label: impl FnOnce() -> Label, range: Range<usize>, role: Role) -> Entered {
         let entered = Entered(self.flow);
         self.flow = self.flow.in_role(role);
+        let flow = self.flow - self.withheld;
         if let Some(outline) = self.outline_to_grow() {
-            Self::name(outline, label, range);
+            Self::name(outline, label, range, flow);
         }
         entered
     }
@@ -384,8 +385,8 @@ impl Members<'_> {
 
     #[cold]
     #[inline(never)]
-    fn name(outline: &mut Outline, label: impl FnOnce() -> Label, range: Range<usize>) {
-        outline.enter(label(), range);
+    fn name(outline: &mut Outline, label: impl FnOnce() -> Label, range: Range<usize>, flow: Flow) {
+        outline.enter(label(), range, flow);
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt, ops::Range};
 
-use super::Scalar;
+use super::{Flow, Scalar};
 use crate::HostAddress;
 
 /// How a member is called.
@@ -50,6 +50,8 @@ pub(crate) struct Entry {
     pub range: Range<usize>,
     /// The size of an element, if the member is an inline array.
     pub stride: Option<usize>,
+    /// The ways in which it travels.
+    pub flow: Flow,
     parent: Option<usize>,
 }
 
@@ -69,8 +71,8 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
-    pub(super) fn enter(&mut self, label: Label, range: Range<usize>) {
-        self.entries.push(Entry { label, range, stride: None, parent: self.open });
+    pub(super) fn enter(&mut self, label: Label, range: Range<usize>, flow: Flow) {
+        self.entries.push(Entry { label, range, stride: None, flow, parent: self.open });
         self.open = Some(self.entries.len() - 1);
     }
 

@@ -49,6 +49,8 @@ pub struct Codec {
     pub decode: Decode,
     /// Whether elements hold more than links. If not, their memory is not fetched ahead of a transfer.
     pub has_data: bool,
+    /// Whether decoding writes all of an element. If not, it may hold input fields, which `create` must send.
+    pub is_all_results: bool,
 }
 
 type Decode =
@@ -194,6 +196,12 @@ impl Type {
         self.traversal != Traversal::Never
     }
 
+    /// Whether its elements may hold more than links.
+    #[inline(always)]
+    pub(crate) fn has_data(&self) -> bool {
+        self.codec.is_none_or(|codec| codec.has_data)
+    }
+
     /// Where the byte at `host_offset` of an array lies on the device. Inside an encoded element there is no answer.
     #[inline]
     pub(crate) fn device_offset(&self, host_offset: usize) -> Option<usize> {
@@ -206,7 +214,6 @@ impl Type {
     /// Where, in one element on the device, lies the value of the Rust type `part` that starts `host_offset` bytes into
     /// the element on the host. The element is a part of itself. There is no answer for a skipped field, the payload of
     /// an enum, the contents of a `RefCell` or a lock, or a field that an attribute gives another layout.
-    #[allow(dead_code)]
     pub(crate) fn offset_of_part(&self, host_offset: usize, part: &Type) -> Option<usize> {
         match part.identity {
             _ if host_offset == 0 && self == part => Some(0),

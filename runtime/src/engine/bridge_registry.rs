@@ -39,15 +39,15 @@ pub(super) enum Timing {
 }
 
 impl Operation<'_> {
-    /// Refuses a change that brings what the runtime has mapped by itself: there would be two device copies.
-    pub(super) fn check_registration(&self, change: &Change<'_>) -> Outcome<()> {
+    /// Refuses `new` blocks that the runtime has mapped by itself: there would be two device copies.
+    pub(super) fn check_registration(&self, new: Range<usize>, leaving: &BlockSet) -> Outcome<()> {
         let Some(registry) = &self.state.registry else { return Ok(()) };
         let table = &self.state.table;
         let suspects = match &registry.timing {
-            Timing::WhenNamed(ranges) => ranges.suspects(table, change.new.clone(), &*registry.runtime),
-            Timing::OnArrival { .. } => change.new.clone().into(),
+            Timing::WhenNamed(ranges) => ranges.suspects(table, new, &*registry.runtime),
+            Timing::OnArrival { .. } => new.into(),
         };
-        let leaving = registry.among(change.leaving()).into_iter().map(|id| table[id].host_range());
+        let leaving = registry.among(leaving).into_iter().map(|id| table[id].host_range());
         let leaving = intervals::union(leaving.map(|range| range.start.0..range.end.0).collect());
         let is_taken = |address: usize| {
             !intervals::contains(&leaving, address) && registry.runtime.is_present(HostAddress(address))
@@ -70,8 +70,13 @@ impl Operation<'_> {
         }
     }
 
-    /// Takes in a block from `map_data`.
-    pub(super) fn register_borrowed(&mut self, id: BlockId) {
+    /// Whether the runtime knows a block's device address.
+    pub(super) fn is_registered(&self, id: BlockId) -> bool {
+        self.state.registry.as_ref().is_some_and(|registry| registry.blocks.contains_key(&id))
+    }
+
+    /// Takes in a block that no plan has made.
+    pub(super) fn register_unplanned(&mut self, id: BlockId) {
         let table = &mut self.state.table;
         if table.shares_host_memory {
             table[id].status |= Status::SHARED;

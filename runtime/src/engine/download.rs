@@ -1,13 +1,15 @@
 //! Downloads: at once, or parked until a wait (rules 7 and 9).
 
-use super::{Operation, State};
+use std::ops::Range;
+
+use super::{Operation, order::Extent};
 use crate::{
-    Origin,
-    backend::{Event, Stream},
+    HostAddress, Origin,
+    backend::{Event, Side, Stream},
     describe::{Intent, Object, Refusal},
     error::{ErrorKind, Failure, Outcome},
     plan::{self, Goal},
-    table::{BlockId, BlockSet, Presence, Selection, Table},
+    table::{BlockId, BlockSet, Counts, Presence, Runs, Section, Selection, Table},
     transfer::{Order, Parked},
     walk::{Depth, Parts, Scope, Walk},
 };
@@ -18,7 +20,7 @@ pub(crate) struct Ticket(u64);
 
 /// Who brings a parked download to the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Delivery {
+pub(super) enum Delivery {
     /// Any wait for the stream with this identity.
     Queue(usize),
     /// The holder of its ticket, who also has the host data.
@@ -30,39 +32,53 @@ enum Delivery {
 pub(super) struct Request {
     pub roots: Vec<Object>,
     pub parts: Parts,
-    /// For a copyout, the blocks that leave.
-    pub leaving: Option<BlockSet>,
-    /// The dynamic count that a copyout took, and gets back if it fails.
-    pub given_up: usize,
+    /// For a copyout, the blocks that come back.
+    pub returning: Option<BlockSet>,
+    pub given_up: GivenUp,
+}
+
+/// What a queued copyout has taken from its entry, and gives back if it fails.
+#[derive(Clone, Default)]
+pub(super) struct GivenUp {
+    pub dynamic: usize,
+    pub writers: usize,
+    pub section: Option<Runs>,
 }
 
 impl Request {
+    fn update(roots: Vec<Object>, parts: Parts) -> Self {
+        Self { roots, parts, returning: None, given_up: GivenUp::default() }
+    }
+
     fn select(&self, walk: &mut Walk<'_>, table: &Table, scope: &Scope) -> Outcome<Selection> {
         plan::verify_approaches(walk, table, scope)?;
-        plan::verify(walk, table, scope, self.leaving.as_ref().map_or(Goal::Download, Goal::Copyout))
+        plan::verify(walk, table, scope, self.returning.as_ref().map_or(Goal::Download, Goal::Copyout))
     }
+}
+
+/// What a parked download is of.
+pub(super) enum Contents {
+    Graph(Request, Selection),
+    /// A plain copy, which has nothing to verify.
+    Bytes(Range<HostAddress>),
 }
 
 pub(super) struct Download {
     pub parked: Parked,
     /// The blocks of its roots, which stay until it is over.
-    pub holds: Vec<BlockId>,
-    origin: Origin,
-    delivery: Delivery,
-    /// What it was for. A plain copy has nothing to verify.
-    purpose: Option<(Request, Selection)>,
+    holds: Vec<BlockId>,
+    pub origin: Origin,
+    pub delivery: Delivery,
+    pub contents: Contents,
+    /// What later downloads have written to the host before it.
+    pub overtaken: Selection,
     /// One of its blocks has left since.
-    is_spoiled: bool,
+    pub is_spoiled: bool,
 }
 
-impl State {
-    /// The downloads, oldest first, that a wait would write to some of the same bytes as `selection`.
-    fn overlapping(&self, selection: &Selection) -> Vec<Ticket> {
-        let overlaps = |download: &Download| {
-            let is_live = download.delivery != Delivery::Holder && !download.is_spoiled;
-            is_live && download.purpose.as_ref().is_some_and(|(_, parked)| parked.overlaps(selection))
-        };
-        self.downloads.iter().filter(|(_, download)| overlaps(download)).map(|(&ticket, _)| ticket).collect()
+impl Contents {
+    fn graph(&self) -> Option<(&Request, &Selection)> {
+        if let Self::Graph(request, selection) = self { Some((request, selection)) } else { None }
     }
 }
 
@@ -74,7 +90,10 @@ impl Operation<'_> {
             return Err(Failure::invalid("links only go to the device: use update_device, or choose other parts"));
         }
         // SAFETY: passed on to the caller.
-        unsafe { self.download(Request { roots: roots.to_vec(), parts: parts.clone(), leaving: None, given_up: 0 }) }
+        unsafe {
+            self.refuse_idle_ranges(roots, Goal::Download)?;
+            self.download(Request::update(roots.to_vec(), parts.clone()))
+        }
     }
 
     /// # Safety
@@ -82,44 +101,40 @@ impl Operation<'_> {
     pub(super) unsafe fn download(&mut self, request: Request) -> Outcome<Option<Ticket>> {
         let intent = if self.order == Order::Blocking { Intent::Write } else { Intent::Read };
         let download = |this: &mut Self, walk: &mut Walk<'_>, scope: &Scope| {
-            let state = &mut *this.state;
-            let selection = request.select(walk, &state.table, scope)?;
-            let overtaken = if this.order == Order::Blocking { state.overlapping(&selection) } else { Vec::new() };
-            if overtaken.is_empty() {
-                // SAFETY: the walk has just reached all that is selected, and holds its cells.
-                this.listen(|listener| unsafe { listener.downloading(&selection, &walk.locks) })?;
+            scope.require_movable(Side::Host)?;
+            let selection = request.select(walk, &this.state.table, scope)?;
+            if this.order == Order::Blocking {
+                this.follow_downloads(Extent::Selected(&selection), Side::Host)?;
             }
-            if this.order == Order::Blocking && overtaken.is_empty() {
+            // SAFETY: the walk has just reached all that is selected, and holds its cells.
+            this.listen(|listener| unsafe { listener.downloading(&selection, &walk.locks) })?;
+            if this.order == Order::Blocking {
                 let state = &mut *this.state;
                 // SAFETY: the walk has just reached all that is selected, and holds its cells.
                 unsafe {
                     state.mover.download(&state.table, &selection, &walk.locks, this.workers)?;
                     state.watch.delivered(&state.table, &selection, &walk.locks);
                 }
+                this.overtake(&selection, None);
                 this.listener().iter_mut().for_each(|listener| listener.downloaded(&selection));
             }
-            Ok((selection, overtaken))
+            Ok(selection)
         };
         // SAFETY: passed on to the caller.
-        let (selection, overtaken) = unsafe { self.walking(&request.roots, &request.parts, intent, download) }?;
-        if !overtaken.is_empty() {
-            // Left to their wait, they would write older values over these.
-            // SAFETY: passed on to the caller, and to those who queued them.
-            return unsafe {
-                overtaken.into_iter().try_for_each(|ticket| self.deliver(ticket)).and_then(|()| self.download(request))
-            };
-        }
+        let selection = unsafe { self.walking(&request.roots, &request.parts, intent, download) }?;
         let Order::Queued(stream) = self.order else { return Ok(None) };
         let state = &mut *self.state;
         let parked = state.mover.park(&state.table, &selection, stream, &mut state.pool, self.workers)?;
         self.listener().iter_mut().for_each(|listener| listener.downloaded(&selection));
-        Ok(Some(self.keep(parked, stream, Some((request, selection)))))
+        Ok(Some(self.keep(parked, stream, Contents::Graph(request, selection))))
     }
 
-    pub(super) fn keep(&mut self, parked: Parked, stream: Stream, purpose: Option<(Request, Selection)>) -> Ticket {
+    pub(super) fn keep(&mut self, parked: Parked, stream: Stream, contents: Contents) -> Ticket {
         let state = &mut *self.state;
-        let roots = purpose.iter().flat_map(|(request, _)| &request.roots).filter(|root| !root.is_empty());
-        let holds: Vec<_> = roots.filter_map(|root| state.table.block_at(root.address)).collect();
+        let roots =
+            contents.graph().into_iter().flat_map(|(request, _)| &request.roots).filter(|root| !root.is_empty());
+        let mut holds: Vec<_> = roots.filter_map(|root| state.table.block_at(root.address)).collect();
+        holds.dedup();
         holds.iter().for_each(|&id| state.table.enter(id, self.origin).downloads += 1);
         state.last_ticket.0 += 1;
         let download = Download {
@@ -127,7 +142,8 @@ impl Operation<'_> {
             holds,
             origin: self.origin,
             delivery: Delivery::Queue(stream.identity()),
-            purpose,
+            contents,
+            overtaken: Selection::default(),
             is_spoiled: false,
         };
         state.downloads.insert(state.last_ticket, download);
@@ -139,7 +155,7 @@ impl Operation<'_> {
         self.state.downloads.entry(ticket).and_modify(|download| download.delivery = Delivery::Holder);
     }
 
-    /// The downloads that a wait for `stream`, or for any stream, delivers, oldest first.
+    /// The downloads on `stream`, or on any stream, that have no holder, oldest first.
     pub(crate) fn tickets(&self, stream: Option<Stream>) -> Vec<(Ticket, Origin)> {
         let is_due =
             |delivery| matches!(delivery, Delivery::Queue(own) if stream.is_none_or(|stream| stream.identity() == own));
@@ -160,30 +176,50 @@ impl Operation<'_> {
     /// # Safety
     /// As for the call that parked it.
     pub(crate) unsafe fn deliver(&mut self, ticket: Ticket) -> Outcome<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.try_delivery(ticket, |_| false) }
+    }
+
+    /// [`Self::deliver`] before its wait. If links have changed, it stays queued: they may yet be sent.
+    ///
+    /// # Safety
+    /// As for the call that parked it.
+    pub(super) unsafe fn deliver_early(&mut self, ticket: Ticket) -> Outcome<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.try_delivery(ticket, |kind| matches!(kind, ErrorKind::Unsent { .. })) }
+    }
+
+    unsafe fn try_delivery(&mut self, ticket: Ticket, stays_after: impl Fn(&ErrorKind) -> bool) -> Outcome<()> {
         let Some(mut download) = self.state.downloads.remove(&ticket) else { return Ok(()) };
-        let nothing = Request { roots: Vec::new(), parts: Parts::all(), leaving: None, given_up: 0 };
-        let request = download.purpose.as_ref().map_or(&nothing, |(request, _)| request);
+        let nothing = Request::update(Vec::new(), Parts::all());
+        let (request, parked) = download.contents.graph().unzip();
+        let request = request.unwrap_or(&nothing);
         let deliver = |this: &mut Self, walk: &mut Walk<'_>, scope: &Scope| {
             this.backend.wait_for_event(download.parked.event)?;
             let selection = request.select(walk, &this.state.table, scope)?;
-            if download.is_spoiled || download.purpose.as_ref().is_some_and(|(_, parked)| *parked != selection) {
+            if download.is_spoiled || parked.is_some_and(|parked| *parked != selection) {
                 return Err(Failure::invalid(
                     "the graph changed shape before this download was waited for. Nothing was copied. Wait before sending new links",
                 ));
             }
+            if download.overtaken != Selection::default() {
+                this.wait_for_device()?;
+            }
+            let state = &mut *this.state;
             // SAFETY: the walk has just reached the same blocks as when the download was parked, and holds their cells.
             unsafe {
-                this.state.mover.deliver_parked(&mut download.parked, &walk.locks, this.workers)?;
-                this.state.watch.delivered(&this.state.table, &selection, &walk.locks);
+                state.mover.deliver_parked(&mut download.parked, (&walk.locks, &state.table.samples), this.workers)?;
+                state.mover.download(&state.table, &download.overtaken, &walk.locks, this.workers)?;
+                state.watch.delivered(&state.table, &selection, &walk.locks);
             }
+            this.overtake(&selection, Some(ticket));
             Ok(())
         };
         // SAFETY: passed on to the caller.
         let delivered = unsafe { self.walking(&request.roots, &request.parts, Intent::Write, deliver) };
-        let is_contended =
-            delivered.as_ref().is_err_and(|failure| *failure.kind() == ErrorKind::Unavailable(Refusal::Contended));
+        let stays = |kind: &ErrorKind| *kind == ErrorKind::Unavailable(Refusal::Contended) || stays_after(kind);
         self.state.downloads.insert(ticket, download);
-        if !is_contended {
+        if !delivered.as_ref().is_err_and(|failure| stays(failure.kind())) {
             self.conclude(ticket, delivered.is_ok());
             self.settle();
         }
@@ -199,38 +235,47 @@ impl Operation<'_> {
         let state = &mut *self.state;
         let Some(download) = state.downloads.remove(&ticket) else { return };
         state.mover.unpark(download.parked, &mut state.pool);
-        let mut given_up = download.purpose.filter(|_| !is_delivered).map_or(0, |(request, _)| request.given_up);
+        let mut given_up = match download.contents {
+            Contents::Graph(request, _) if !is_delivered => request.given_up,
+            _ => GivenUp::default(),
+        };
         for id in download.holds {
             if let Some(entry) = self.state.table.entry_mut(id) {
+                let GivenUp { dynamic, writers, section } = std::mem::take(&mut given_up);
                 entry.downloads -= 1;
-                entry.counts.dynamic += std::mem::take(&mut given_up);
+                entry.counts.dynamic += dynamic;
+                entry.stakes.writers += writers.min(dynamic);
+                if let Some((runs, sections)) = section.filter(|_| dynamic > 0).zip(entry.sections.as_mut()) {
+                    sections.add(runs, Section { counts: Counts { structured: 0, dynamic }, holds: true });
+                }
             }
             self.sweep(id, None);
         }
     }
 
     /// Data that has left but for its downloads must be on the host, and off the device, before it enters again.
-    ///
-    /// # Safety
-    /// As for the calls that parked those downloads.
-    pub(super) unsafe fn finish_leaving(&mut self, root: &Object) -> Outcome<()> {
+    pub(super) fn finish_leaving(&mut self, root: &Object) -> Outcome<()> {
+        let table = &self.state.table;
         if self.state.downloads.is_empty() {
             return Ok(());
         }
-        let table = &self.state.table;
         let (Presence::Inside(id) | Presence::Overlaps(id)) = table.presence(&root.host_range()) else { return Ok(()) };
         if table.entry(id).is_none_or(|entry| entry.is_counted()) {
             return Ok(());
         }
+        self.await_downloads_of(&[id])
+    }
+
+    /// Fails if some of the blocks have queued downloads, so that the call starts again once those are delivered.
+    pub(super) fn await_downloads_of(&mut self, ids: &[BlockId]) -> Outcome<()> {
         let mut due = self.tickets(None);
-        due.retain(|(ticket, _)| self.state.downloads[ticket].holds.contains(&id));
-        // SAFETY: passed on to the caller.
-        due.into_iter().try_for_each(|(ticket, _)| unsafe { self.deliver(ticket) })
+        due.retain(|(ticket, _)| ids.iter().any(|id| self.state.downloads[ticket].holds.contains(id)));
+        self.await_downloads(due.into_iter().map(|(ticket, _)| ticket).collect())
     }
 
     pub(super) fn spoil_downloads(&mut self, dead: &BlockSet) {
         for download in self.state.downloads.values_mut() {
-            download.is_spoiled |= download.purpose.as_ref().is_some_and(|(_, selection)| selection.touches(dead));
+            download.is_spoiled |= download.contents.graph().is_some_and(|(_, selection)| selection.touches(dead));
         }
     }
 }

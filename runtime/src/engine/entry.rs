@@ -1,15 +1,13 @@
-//! Entering and leaving (rules 1 and 2).
+//! Entering (rules 1 and 2).
 
-use rustc_hash::FxHashSet;
-
-use super::{Operation, Ticket, download::Request};
+use super::Operation;
 use crate::{
     DeviceAddress, ErrorKind,
     describe::{Flow, Intent, Object, Type},
     error::{Failure, Outcome},
     observe::Occasion,
     plan::{self, Purpose},
-    table::{BlockId, BlockSet, Count, Counts, Presence, Status},
+    table::{Block, BlockId, Count, Presence, Runs, Status},
     transfer::Order,
     walk::Parts,
 };
@@ -19,48 +17,137 @@ use crate::{
 pub enum Entering {
     /// Maps and uploads it.
     Copyin,
-    /// Maps it, and uploads only the blocks that hold links.
+    /// Maps it, and uploads only the blocks that hold links or input.
     Create,
     /// Fails.
     Present,
 }
 
-/// What an exit does with data that leaves the device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Leaving {
-    /// Copies it back.
-    Copyout,
-    /// Drops it, and reads no host memory.
-    Delete,
+/// What an entry or an exit is given.
+pub(crate) struct Subject {
+    pub root: Object,
+    /// If it has gaps: its elements, and its longest stride in bytes.
+    pub section: Option<(Runs, usize)>,
+    /// The caller only reads it.
+    pub is_constant: bool,
 }
 
-/// What an exit takes from an entry's counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Release {
-    /// One, from this count.
-    One(Count),
-    /// All of the dynamic count.
-    Finalize,
+impl Subject {
+    /// Whether a copyout of it would bring back all of a block, and what the block's links reach.
+    pub(super) fn writes_all(&self, block: &Block) -> bool {
+        let follows_links =
+            block.mark_count == 0 || self.root.element.is_walked() || block.element.row_element.is_none();
+        self.root.host_range() == block.host_range()
+            && self.root.flow.contains(Flow::RETURNED)
+            && self.section.is_none()
+            && !self.is_constant
+            && follows_links
+    }
 }
 
 impl Operation<'_> {
+    /// Returns the root's device address.
+    ///
     /// # Safety
     /// As for [`Operation::walking`].
-    pub(crate) unsafe fn enter(&mut self, root: Object, entering: Entering, count: Count) -> Outcome<DeviceAddress> {
-        if root.is_empty() {
+    pub(crate) unsafe fn enter(
+        &mut self,
+        subject: &Subject,
+        entering: Entering,
+        count: Count,
+    ) -> Outcome<DeviceAddress> {
+        // SAFETY: passed on to the caller.
+        let Some((id, offset)) = unsafe { self.enter_unseen(subject, entering, count) }? else {
             return Ok(DeviceAddress::NULL);
+        };
+        Ok(self.tell_address(id, self.state.table[id].host).unwrap_or_default() + offset)
+    }
+
+    /// [`Self::enter`] for a caller that does not learn the address. Returns the root's block, and its offset there.
+    ///
+    /// # Safety
+    /// As for [`Operation::walking`].
+    pub(crate) unsafe fn enter_unseen(
+        &mut self,
+        subject: &Subject,
+        entering: Entering,
+        count: Count,
+    ) -> Outcome<Option<(BlockId, usize)>> {
+        let root = subject.root;
+        if root.is_empty() {
+            return Ok(None);
+        }
+        self.finish_leaving(&root)?;
+        // SAFETY: passed on to the caller.
+        let (id, offset) = unsafe {
+            match self.enter_section(subject, entering, count)? {
+                Some(id) => (id, root.address - self.state.table[id].host),
+                None => self.enter_root(subject, entering, count)?,
+            }
+        };
+        let entry = self.state.table.enter(id, self.origin);
+        *entry.counts.of(count) += 1;
+        let counts = entry.counts;
+        self.note(|record| record.counts = Some(counts));
+        Ok(Some((id, offset)))
+    }
+
+    unsafe fn enter_root(&mut self, subject: &Subject, entering: Entering, count: Count) -> Outcome<(BlockId, usize)> {
+        let (root, table) = (subject.root, &self.state.table);
+        let is_borrowed = root.flow.contains(Flow::SOLE) && count == Count::Structured;
+        let is_rust = |block: &Block| block.element.codec.is_some() || block.status.contains(Status::ALLOCATION);
+        // SAFETY: passed on to the caller.
+        let (id, offset) = unsafe {
+            match table.presence(&root.host_range()) {
+                Presence::Inside(id) if is_borrowed && is_rust(&table[id]) => (id, self.find_part(root, id, entering)?),
+                presence => {
+                    let id = self.find_or_map(root, presence, entering)?;
+                    let block = &self.state.table[id];
+                    (id, block.translate(root.address).map_or(0, |address| address - block.device))
+                }
+            }
+        };
+        let block = self.state.table[id];
+        let entry = self.state.table.enter(id, self.origin);
+        if subject.writes_all(&block) {
+            *(if entering == Entering::Present { &mut entry.stakes.present } else { &mut entry.stakes.writers }) += 1;
+        }
+        // No other exit may write to a part that a scope has borrowed.
+        if !is_borrowed || root.is(block.host, block.count, block.element) {
+            entry.remember(&root);
+        }
+        Ok((id, offset))
+    }
+
+    /// The offset of a scope's value in the block of the mapped Rust value that it is part of.
+    unsafe fn find_part(&mut self, part: Object, id: BlockId, entering: Entering) -> Outcome<usize> {
+        let offset = plan::offset_of_part(&self.state.table, id, &part)?;
+        // A value's own block is not freed while it is mapped.
+        if entering != Entering::Present && self.state.table.entry(id).is_none_or(|entry| !entry.has_a_writer()) {
+            // SAFETY: passed on to the caller.
+            unsafe {
+                self.walking(&[part], &Parts::all(), Intent::Read, |this, walk, _| {
+                    plan::verify_part(walk, (&this.state.table, this.backend), (id, offset), &part)
+                })
+            }?;
         }
         // SAFETY: passed on to the caller.
-        unsafe { self.finish_leaving(&root) }?;
+        unsafe { self.skip_present(part, entering) }.map(|()| offset)
+    }
+
+    unsafe fn find_or_map(&mut self, root: Object, presence: Presence, entering: Entering) -> Outcome<BlockId> {
         let table = &mut self.state.table;
-        let id = match table.presence(&root.host_range()) {
+        let id = match presence {
             Presence::Inside(id) => {
                 let is_open = table
                     .entry_mut(id)
                     .is_some_and(|entry| entry.is_counted() && entry.open(&root).is_some_and(|open| *open > 0));
                 let is_flat =
                     !root.element.is_walked() && root.element.codec.is_none() && !root.flow.contains(Flow::SOLE);
-                (is_open || is_flat || entering == Entering::Present).then_some(id)
+                // What only links keep may be scratch, or may have been freed and its address reused.
+                let is_settled =
+                    entering != Entering::Copyin || table.entry(id).is_some() || table[id].element.codec.is_some();
+                (is_open || (is_flat && is_settled) || entering == Entering::Present).then_some(id)
             }
             Presence::Overlaps(id) if entering == Entering::Present => return Err(table.overlap(&root, id)),
             Presence::Absent if entering == Entering::Present => {
@@ -73,137 +160,27 @@ impl Operation<'_> {
             true => table[id].translate(root.address).is_some(),
             false => table[id].offset_of(&root).is_some(),
         };
-        let id = match id {
-            Some(id) if !fits(id) => {
-                return Err(plan::inside_a_mirror(&root, table[id].element));
+        let purpose = if entering == Entering::Create { Purpose::Create } else { Purpose::Copyin };
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match id {
+                Some(id) if !fits(id) => Err(plan::inside_a_mirror(&root, table[id].element)),
+                Some(id) => self.skip_present(root, entering).map(|()| id),
+                None => self.walking(&[root], &Parts::all(), Intent::Read, |this, walk, scope| {
+                    this.reconcile(walk, scope, purpose)
+                }),
             }
-            Some(id) => {
-                if entering == Entering::Copyin && self.state.watch.is_checking() {
-                    // SAFETY: passed on to the caller.
-                    unsafe { self.check(&[root], &Parts::all(), Occasion::Copyin) }?;
-                }
-                self.note(|record| record.skipped = entering == Entering::Copyin);
-                self.follow_arrivals()?;
-                id
-            }
-            None => {
-                let purpose = if entering == Entering::Create { Purpose::Create } else { Purpose::Copyin };
-                // SAFETY: passed on to the caller.
-                unsafe {
-                    self.walking(&[root], &Parts::all(), Intent::Read, |this, walk, scope| {
-                        this.reconcile(walk, scope, purpose)
-                    })
-                }?
-            }
-        };
-        let entry = self.state.table.enter(id, self.origin);
-        entry.add(&root, count);
-        let counts = entry.counts;
-        self.note(|record| record.counts = Some(counts));
-        Ok(self.state.table[id].translate(root.address).unwrap_or_default())
+        }
     }
 
-    /// Returns the ticket of its download, if it is a queued copyout that has one.
-    ///
-    /// # Safety
-    /// For a copyout, as for [`Operation::walking`], and nothing else reads the graph either.
-    pub(crate) unsafe fn exit(&mut self, root: Object, leaving: Leaving, release: Release) -> Outcome<Option<Ticket>> {
-        let table = &self.state.table;
-        let Some(id) = (if root.is_empty() { None } else { table.find(&root)? }) else { return Ok(None) };
-        let Some(entry) = table.entry(id) else { return Ok(None) };
-        let mut counts = entry.counts;
-        match release {
-            Release::One(count) => *counts.of(count) = counts.of(count).saturating_sub(1),
-            Release::Finalize => counts.dynamic = 0,
+    /// All that an entry does, besides counting, for a root that is present.
+    unsafe fn skip_present(&mut self, root: Object, entering: Entering) -> Outcome<()> {
+        if entering == Entering::Copyin && self.state.watch.is_checking() {
+            // SAFETY: passed on to the caller.
+            unsafe { self.check(&[root], &Parts::all(), Occasion::Copyin) }?;
         }
-        if counts == entry.counts {
-            return Ok(None);
-        }
-        let (mut ticket, mut dead) = (None, None);
-        let (is_last, given_up) = (counts == Counts::default() && !entry.is_mapped, entry.counts.dynamic);
-        if is_last {
-            let workers = self.workers;
-            self.listen(|listener| listener.leaving(id, leaving, workers))?;
-        }
-        if leaving == Leaving::Copyout && is_last {
-            let (request, is_exact) = self.copyout_request(id, root);
-            dead = request.leaving.clone().filter(|_| is_exact && self.order == Order::Blocking);
-            // With no root to hold, a queued download could fail and have nowhere to give the count back to.
-            if !request.roots.is_empty() {
-                // SAFETY: passed on to the caller.
-                ticket = unsafe { self.download(Request { given_up, ..request }) }?;
-            }
-        }
-        if let Some(entry) = self.state.table.entry_mut(id) {
-            entry.counts = counts;
-            if let Some(open) = entry.open(&root) {
-                *open = open.saturating_sub(1).min(counts.structured + counts.dynamic);
-            }
-        }
-        self.note(|record| (record.counts, record.skipped) = (Some(counts), leaving == Leaving::Copyout && !is_last));
-        self.sweep(id, dead);
-        Ok(ticket)
-    }
-
-    /// What the last exit from a block copies back, and whether exactly that leaves.
-    fn copyout_request(&self, id: BlockId, root: Object) -> (Request, bool) {
-        let table = &self.state.table;
-        let dying_with = |released: &[BlockId]| {
-            let is_kept = |id, block: &crate::table::Block| {
-                block.status.contains(Status::ENTERED) && released.binary_search(&id).is_err()
-            };
-            table.collect(released, &FxHashSet::default(), is_kept, self.workers)
-        };
-        let (mut released, mut leaving) = (vec![id], dying_with(&[id]));
-        // Roots that only await their downloads are as good as gone, and do not keep what they share with this one.
-        if !self.state.downloads.is_empty() && (!leaving.contains(id) || table.reaches_results_outside(&leaving)) {
-            let held = self.state.downloads.values().flat_map(|download| &download.holds).copied();
-            released.extend(held.filter(|&held| table.entry(held).is_some_and(|entry| !entry.is_counted())));
-            released.sort_unstable();
-            released.dedup();
-            leaving = dying_with(&released);
-        }
-
-        let block = &table[id];
-        let mut roots: Vec<_> =
-            table.entry(id).iter().flat_map(|entry| entry.roots.values()).map(|&(root, _)| root).collect();
-        let is_whole =
-            root.host_range() == block.host_range() && block.element.visit.is_some() && !root.element.is_walked();
-        let own = if is_whole { Object { flow: root.flow, ..block.object() } } else { root };
-        if block.offset_of(&own).is_some() && !roots.iter().any(|known| known.is(own.address, own.count, own.element)) {
-            roots.push(own);
-        }
-        if !leaving.contains(id) {
-            // It stays. See `Flow::LAST_CHANCE`.
-            roots.retain(|root| block.status.contains(Status::PARTLY_HELD) || root.flow.contains(Flow::SOLE));
-            roots.iter_mut().for_each(|root| root.flow |= Flow::LAST_CHANCE);
-        }
-        let is_exact = released.len() == 1 && table.entry(id).is_some_and(|entry| entry.downloads == 0);
-        (Request { roots, parts: Parts::all(), leaving: Some(leaving), given_up: 0 }, is_exact)
-    }
-
-    /// Ends the entry of a block if nothing wants it any more, and removes what dies with it, which may be known.
-    pub(super) fn sweep(&mut self, id: BlockId, dead: Option<BlockSet>) {
-        let table = &mut self.state.table;
-        if table.entry(id).is_none_or(|entry| entry.is_counted() || entry.downloads > 0) {
-            return;
-        }
-        let is_kept = |other, block: &crate::table::Block| block.status.contains(Status::ENTERED) && other != id;
-        let dead = dead.unwrap_or_else(|| table.collect(&[id], &FxHashSet::default(), is_kept, self.workers));
-        self.retire(&dead);
-        let table = &mut self.state.table;
-        table.remove_entry(id);
-        table.unindex(&dead, self.workers);
-        table.unbind_views_into(&dead);
-        let storage = table.remove(&dead, self.workers);
-        self.release(storage);
-    }
-
-    /// Tells all that keep track of blocks that these are about to lose their storage.
-    pub(super) fn retire(&mut self, dead: &BlockSet) {
-        self.state.watch.removing(&self.state.table, dead);
-        self.unregister(dead);
-        self.spoil_downloads(dead);
+        self.note(|record| record.skipped = entering == Entering::Copyin);
+        self.follow_arrivals()
     }
 
     /// Orders a queued entry after the entries, on other queues, that brought the data which it finds present.

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Operation, Release};
+use super::{Operation, download::Contents, order::Extent};
 use crate::{
     DeviceAddress, ErrorKind, HostAddress,
-    backend::{Piece, Route},
+    backend::{Piece, Route, Side},
     describe::{Flow, Intent, Locks, Object, Type},
     error::{Bytes, Failure, Outcome},
     memory::ManagedHeap,
-    table::{Block, BlockId, Count, Counts, Presence, Selection, Status, Table},
+    table::{Block, BlockId, Counts, Presence, Selection, Status, Table},
     transfer::Order,
 };
 
@@ -83,26 +83,13 @@ impl Operation<'_> {
         Some(Counts { dynamic: entry.counts.dynamic + usize::from(entry.is_mapped), ..entry.counts })
     }
 
-    /// Whether an exit with `release` would end the entry of the block that holds `object`.
-    pub(crate) fn is_last_exit(&self, object: &Object, release: Release) -> bool {
-        let entry = self.holder(object).and_then(|id| self.state.table.entry(id));
-        entry.filter(|entry| !entry.is_mapped).is_some_and(|entry| match (release, entry.counts) {
-            (Release::One(Count::Structured), counts) => counts == Counts { structured: 1, dynamic: 0 },
-            (Release::One(Count::Dynamic), counts) => counts == Counts { structured: 0, dynamic: 1 },
-            (Release::Finalize, counts) => counts.structured == 0 && counts.dynamic > 0,
-        })
-    }
-
     /// The device's copy of bytes that mean the same on every device: they hold no link and no attached pointer.
     pub(crate) fn portable(&self, object: &Object) -> Outcome<DeviceAddress> {
         let table = &self.state.table;
         let absent = || Failure::of(*object, ErrorKind::NotPresent(object.host_range()));
         let block = &table[table.find(object)?.ok_or_else(absent)?];
         let window = block.offset_of(object).map(|offset| offset..offset + object.device_bytes());
-        let is_portable = |window: &Range<usize>| {
-            table.marks_in(block, window).is_empty() && table.attached(block, window).is_empty()
-        };
-        let window = window.filter(is_portable).ok_or_else(|| {
+        let window = window.filter(|window| table.is_data(block, window)).ok_or_else(|| {
             Failure::invalid(format!(
                 "the data at {} is not all plain, and a pointer of one copy means nothing in another. Copy the arrays \
                  that it leads to",
@@ -117,16 +104,23 @@ impl Operation<'_> {
         Some((block.host, block.element))
     }
 
-    pub(crate) fn deviceptr(&self, address: HostAddress) -> Option<DeviceAddress> {
-        let table = &self.state.table;
-        table[table.block_at(address)?].translate(address)
+    pub(crate) fn deviceptr(&mut self, address: HostAddress) -> Option<DeviceAddress> {
+        self.state.table.block_at(address).and_then(|id| self.tell_address(id, address))
     }
 
     #[inline]
-    pub(crate) fn locate_root(&self, object: &Object) -> Outcome<Option<DeviceAddress>> {
+    pub(crate) fn locate_root(&mut self, object: &Object) -> Outcome<Option<DeviceAddress>> {
         let table = &self.state.table;
         let id = if object.is_empty() { table.block_at(object.address) } else { table.find(object)? };
-        Ok(id.and_then(|id| table[id].translate(object.address)))
+        Ok(id.and_then(|id| self.tell_address(id, object.address)))
+    }
+
+    /// The device address of some data in a block, which from now on may not move.
+    #[inline]
+    pub(super) fn tell_address(&mut self, id: BlockId, address: HostAddress) -> Option<DeviceAddress> {
+        let block = &mut self.state.table[id];
+        block.status |= Status::LOCATED;
+        block.translate(address)
     }
 
     pub(crate) fn hostptr(&mut self, address: DeviceAddress) -> Option<HostAddress> {
@@ -203,16 +197,22 @@ impl Operation<'_> {
         }
         self.require_room(device, object.device_bytes())?;
         let id = borrow(&mut self.state.table, &object, device);
-        self.register_borrowed(id);
+        self.register_unplanned(id);
+        self.state.table.enter(id, self.origin);
+        self.publish(id).inspect_err(|_| self.sweep(id, None))?;
+        self.state.table.enter(id, self.origin).is_mapped = true;
+        Ok(())
+    }
+
+    /// Lets lookups and views find a block that no plan has made.
+    pub(super) fn publish(&mut self, id: BlockId) -> Outcome<()> {
         let table = &mut self.state.table;
         table.index(&[id], self.workers);
         table.index_on_device(id.index()..id.index() + 1, self.workers);
-        let views: Outcome<Vec<_>> =
-            table.views_waiting_for(object.host_range()).map(|view| table.locate_view(view)).collect();
-        table.enter(id, self.origin).is_mapped = views.is_ok();
-        for rebinding in views.inspect_err(|_| self.sweep(id, None))? {
-            let patch = self.state.table.bind_view(rebinding);
-            self.state.table.patches.extend(patch);
+        let views = table.views_waiting_for(table[id].host_range()).map(|view| table.locate_view(view));
+        for rebinding in views.collect::<Outcome<Vec<_>>>()? {
+            let patch = table.bind_view(rebinding);
+            table.patches.extend(patch);
         }
         match self.listener() {
             Some(mut listener) => listener.mapped_by_hand(id),
@@ -232,9 +232,8 @@ impl Operation<'_> {
             return Err(Failure::invalid(format!("{address} was not given to map_data")));
         };
         // Links from the block itself, or from what only it reaches, go with it.
-        let is_kept = |other, block: &Block| block.status.contains(Status::ENTERED) && other != id;
-        let dead = table.collect(&[id], &Default::default(), is_kept, self.workers);
-        let entry = table.enter(id, self.origin);
+        let dead = self.dying_with(id);
+        let entry = self.state.table.enter(id, self.origin);
         if !dead.contains(id) || entry.counts.structured > 0 || entry.downloads > 0 {
             return Err(Failure::invalid("a region, a graph or a queued download still uses the data. End that first"));
         }
@@ -290,6 +289,13 @@ impl Operation<'_> {
             }
             Route::Across(to, from) => [to, from].into_iter().try_for_each(|end| self.require_room(end, bytes))?,
         }
+        match route {
+            Route::Up(_, host) => self.follow_downloads(Extent::Host(host..host + bytes), Side::Device)?,
+            Route::Down(host, _) if self.order == Order::Blocking => {
+                self.follow_downloads(Extent::Host(host..host + bytes), Side::Host)?;
+            }
+            Route::Down(..) | Route::Across(..) => {}
+        }
         self.listener().iter_mut().for_each(|listener| listener.copying(piece));
         let state = &mut *self.state;
         let (host, device) = match route {
@@ -309,7 +315,7 @@ impl Operation<'_> {
             (_, Order::Blocking) => unsafe { state.mover.download(&table, &selection, &locks, self.workers) },
             (_, Order::Queued(stream)) => {
                 let parked = state.mover.park(&table, &selection, stream, &mut state.pool, self.workers)?;
-                self.keep(parked, stream, None);
+                self.keep(parked, stream, Contents::Bytes(host..host + bytes));
                 Ok(())
             }
         }

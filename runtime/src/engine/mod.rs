@@ -11,8 +11,11 @@ mod bridge_pointers;
 mod bridge_registry;
 mod download;
 mod entry;
+mod exit;
 mod memory;
 mod observed;
+mod order;
+mod sections;
 mod update;
 
 use std::{
@@ -25,7 +28,9 @@ use std::{
 pub use bridge::{DirectiveRuntime, Loops};
 pub use bridge_clauses::{Coverage, Operand};
 pub(crate) use download::Ticket;
-pub use entry::{Entering, Leaving, Release};
+pub use entry::Entering;
+pub(crate) use entry::Subject;
+pub use exit::{Leaving, Release};
 pub use memory::Statistics;
 pub(crate) use memory::require_within;
 
@@ -80,6 +85,8 @@ pub(crate) struct Operation<'a> {
     order: Order,
     /// It has waited for all earlier work. Ending a download or giving up a count does not.
     has_waited: bool,
+    /// The queued downloads that must reach the host before it starts again.
+    awaited: Vec<Ticket>,
     /// What it has done so far, if it is observed.
     record: Option<&'a mut Record>,
 }
@@ -160,8 +167,23 @@ impl Engine {
             let (backend, workers) = (&*self.backend, &self.workers);
             let result = {
                 let (state, record) = (&mut self.state.lock(), record.as_deref_mut());
-                let mut operation = Operation { backend, workers, state, origin, order, has_waited: false, record };
-                let result = body(&mut operation);
+                let mut operation = Operation {
+                    backend,
+                    workers,
+                    state,
+                    origin,
+                    order,
+                    has_waited: false,
+                    awaited: Vec::new(),
+                    record,
+                };
+                let result = loop {
+                    let result = body(&mut operation);
+                    match operation.deliver_awaited() {
+                        Ok(true) => {}
+                        delivered => break delivered.and(result),
+                    }
+                };
                 operation.settle();
                 result
             };
@@ -223,6 +245,7 @@ impl<'a> Operation<'a> {
     /// The table has changed by now, so the call must not fail. The second try needs no pinned memory: if that fails
     /// too, the device is lost and runs no kernel, and the next call reports it.
     fn settle(&mut self) {
+        self.end_trades();
         let _ = self.patch(Path::Staged).or_else(|_| self.patch(Path::Direct));
         let _ = self.attach_registered();
     }

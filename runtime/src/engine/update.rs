@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use super::Operation;
+use super::{Operation, order::Extent};
 use crate::{
     DeviceAddress, ErrorKind,
-    backend::Fault,
+    backend::{Fault, Side},
     describe::{Intent, Locks, Object},
-    error::{Failure, Outcome},
+    error::{Failure, Outcome, Place},
     place::Layout,
     plan::{self, Change, Comparison, Goal, Plan, Purpose},
-    table::{BlockId, Selection, Status},
+    table::{BlockId, Sampled, Selection, Status},
     walk::{Depth, Parts, Scope, Walk},
 };
 
@@ -18,6 +18,32 @@ impl Operation<'_> {
     /// # Safety
     /// As for [`Operation::walking`].
     pub(crate) unsafe fn update_device(&mut self, roots: &[Object], parts: &Parts) -> Outcome<()> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.refuse_idle_ranges(roots, Goal::Upload)?;
+            self.send(roots, parts)
+        }
+    }
+
+    /// Refuses an update of which some flat range would move nothing (rule 8).
+    ///
+    /// # Safety
+    /// As for [`Operation::walking`].
+    pub(super) unsafe fn refuse_idle_ranges(&mut self, roots: &[Object], goal: Goal<'_>) -> Outcome<()> {
+        let mut flat = roots.iter().filter(|root| !root.is_empty() && !root.element.is_walked());
+        flat.try_for_each(|root| {
+            // SAFETY: passed on to the caller.
+            let walk = unsafe { Walk::new(self.workers, Intent::Read) };
+            plan::refuse_idle_range(&walk, &self.state.table, root, goal)
+                .map_err(|failure| failure.in_place(Place::Path(String::new())))
+        })
+    }
+
+    /// [`Self::update_device`] of roots that the program has not named.
+    ///
+    /// # Safety
+    /// As for [`Operation::walking`].
+    pub(super) unsafe fn send(&mut self, roots: &[Object], parts: &Parts) -> Outcome<()> {
         let (goal, purpose) = match parts.depth {
             Depth::Links if parts.discard => (Goal::Check, Some(Purpose::LinksDiscarding)),
             Depth::Links => (Goal::Check, Some(Purpose::Links)),
@@ -26,6 +52,7 @@ impl Operation<'_> {
         };
         let update = |this: &mut Self, walk: &mut Walk<'_>, scope: &Scope| {
             let state = &mut *this.state;
+            scope.require_movable(Side::Device)?;
             plan::verify_approaches(walk, &state.table, scope)?;
             let selection = match purpose {
                 None => plan::verify(walk, &state.table, scope, goal)?,
@@ -38,6 +65,7 @@ impl Operation<'_> {
                     Err(failure) => return Err(failure),
                 },
             };
+            this.follow_downloads(Extent::Selected(&selection), Side::Device)?;
             // SAFETY: the walk has just reached all that is selected, and holds its cells.
             unsafe {
                 this.listen(|listener| listener.uploading(&selection, &walk.locks))?;
@@ -59,7 +87,7 @@ impl Operation<'_> {
         purpose: Purpose,
     ) -> Outcome<BlockId> {
         let changes = Scope::of_changes(comparison.changes, scope.depth);
-        match Plan::new(walk, &changes, purpose, &mut self.state.table) {
+        match Plan::new(walk, &changes, purpose, &mut self.state.table, self.backend) {
             Ok(plan) if !plan.leaves_orphans() && !comparison.selection.touches(&plan.dead) => {
                 self.carry_out(walk, plan, purpose, comparison.selection)
             }
@@ -70,7 +98,7 @@ impl Operation<'_> {
 
     /// Makes the device's graph match the host's, and returns the block of the scope's first start.
     pub(super) fn reconcile(&mut self, walk: &mut Walk<'_>, scope: &Scope, purpose: Purpose) -> Outcome<BlockId> {
-        let plan = Plan::new(walk, scope, purpose, &mut self.state.table)?;
+        let plan = Plan::new(walk, scope, purpose, &mut self.state.table, self.backend)?;
         self.carry_out(walk, plan, purpose, Selection::default())
     }
 
@@ -135,8 +163,14 @@ impl Operation<'_> {
         mut selection: Selection,
         locks: &Locks,
     ) -> Outcome<Selection> {
-        self.check_registration(change)?;
-        change.select_present(&self.state.table, &mut selection, self.workers);
+        self.check_registration(change.new.clone(), change.leaving())?;
+        change.select_values(&self.state.table, &mut selection, self.workers);
+        if !self.state.downloads.is_empty() {
+            selection.finish(self.workers);
+            self.follow_downloads(Extent::Selected(&selection), Side::Device)?;
+            self.follow_downloads(Extent::New(change.new.clone()), Side::Device)?;
+        }
+        change.select_links(&self.state.table, &mut selection);
         // A finding must come before placing, which may evict.
         if self.state.watch.is_checking() {
             selection.finish(self.workers);
@@ -144,6 +178,8 @@ impl Operation<'_> {
             self.listen(|listener| unsafe { listener.uploading(&selection, locks) })?;
         }
         let statuses = self.place(change)?;
+        // SAFETY: passed on to the caller.
+        unsafe { self.start_samples(change) };
         change.select_new(&self.state.table, statuses, &mut selection, self.workers);
         selection.finish(self.workers);
         // SAFETY: passed on to the caller.
@@ -152,6 +188,30 @@ impl Operation<'_> {
             self.note_arrival().inspect_err(|_| self.state.watch.upload_failed(&self.state.table, &selection))?;
         }
         Ok(selection)
+    }
+
+    /// Gives the new blocks their samples. An upload takes its own, so only those of created arrays are read here.
+    ///
+    /// # Safety
+    /// The host memory of the new blocks is alive, and nothing writes to it.
+    unsafe fn start_samples(&mut self, change: &Change<'_>) {
+        let (table, is_a_creation) = (&mut self.state.table, change.is_a_creation());
+        let first = |id: BlockId| match &table.blocks.items[id.index()] {
+            // A flat root and scratch need not be readable.
+            block
+                if is_a_creation
+                    && block.referrers > 0
+                    && !block.status.contains(Status::UNSENT)
+                    && block.element.codec.is_none() =>
+            {
+                // SAFETY: the block keeps its layout, so a sample lies in the host's block.
+                Sampled::reading(block.device_bytes(), |at| unsafe {
+                    std::slice::from_raw_parts((block.host + at.start).as_ptr(), at.len())
+                })
+            }
+            _ => Sampled::default(),
+        };
+        table.samples.start(change.new.clone(), first, self.workers);
     }
 
     /// Undoes a change whose upload failed halfway. Returns the storage of its new blocks.

@@ -262,7 +262,12 @@ pub const fn type_of<L: Layout>() -> &'static Type {
             if L::PROPERTIES.plain {
                 None
             } else {
-                Some(Codec { encode: encode_all::<L>, decode: decode_all::<L>, has_data: L::PROPERTIES.data })
+                Some(Codec {
+                    encode: encode_all::<L>,
+                    decode: decode_all::<L>,
+                    has_data: L::PROPERTIES.data,
+                    is_all_results: L::PROPERTIES.buildable,
+                })
             },
         )
         .with_parts(L::PARTS)

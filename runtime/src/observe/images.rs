@@ -11,14 +11,14 @@ use crate::{
 };
 
 /// Some device bytes of a block.
-pub(super) type Window = (BlockId, Range<usize>);
+pub(crate) type Window = (BlockId, Range<usize>);
 
 /// Small blocks that lie together are read in copies of about this size.
 const BYTES_PER_READ: usize = 4 << 20;
 
 /// A window whose host memory may be read. It is the only way in which observation reads values there.
 #[derive(Clone)]
-pub(super) struct OnHost<'a> {
+pub(crate) struct OnHost<'a> {
     window: Window,
     table: &'a Table,
     locks: &'a Locks,
@@ -28,7 +28,7 @@ impl<'a> OnHost<'a> {
     /// # Safety
     /// The windows lie in their blocks. While the results exist, the elements that they touch are alive, nothing writes
     /// to them, and `locks` holds their cells.
-    pub(super) unsafe fn all(
+    pub(crate) unsafe fn all(
         table: &'a Table,
         windows: impl IntoIterator<Item = Window>,
         locks: &'a Locks,
@@ -43,7 +43,7 @@ impl<'a> OnHost<'a> {
     }
 
     /// What the host holds, with links as the device has them.
-    pub(super) fn image(&self) -> Vec<u8> {
+    pub(crate) fn image(&self) -> Vec<u8> {
         let (table, (id, window)) = (self.table, &self.window);
         let block = &table[*id];
         let mut image = match block.element.codec {
@@ -91,7 +91,7 @@ impl HasWindow for OnHost<'_> {
 }
 
 /// The parts of a window that hold values: those with no mark and no attached pointer, and those of the kinds `also`.
-pub(super) fn values(table: &Table, (id, window): &Window, also: &[Kind]) -> Vec<Range<usize>> {
+pub(crate) fn values(table: &Table, (id, window): &Window, also: &[Kind]) -> Vec<Range<usize>> {
     let block = &table[*id];
     let marks = table.marks_in(block, window).iter().filter(|mark| !also.contains(&mark.kind()));
     let attached = table.attached(block, window).into_iter().map(|(offset, _)| offset..offset + size_of::<usize>());
@@ -139,6 +139,16 @@ pub(super) fn on_device<W: HasWindow>(
         }
     }
     Ok(())
+}
+
+/// [`on_device`], without the padding.
+pub(crate) fn read_device(
+    backend: &dyn Backend,
+    table: &Table,
+    windows: &[Window],
+    mut visit: impl FnMut(&Window, &[u8]),
+) -> Result<(), Fault> {
+    on_device(backend, table, windows, |window, device| visit(window, device.image))
 }
 
 /// Fills the storage of whole blocks that nothing uses yet with the `pattern` for their addresses.

@@ -22,6 +22,7 @@ pub use check::{Checking, Finding, FindingKind};
 pub use compare::{Comparison, FieldComparison, Tolerance, Worst};
 pub(crate) use draw::dump;
 pub(crate) use exit::{Ending, watch_exit};
+pub(crate) use images::{OnHost, Window, read_device, values};
 pub(crate) use listener::{Listener, Watch};
 pub(crate) use record::Record;
 pub(crate) use tour::VerifiedRoot;

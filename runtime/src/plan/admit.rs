@@ -59,8 +59,9 @@ impl<'a> Plan<'a> {
                 (first_block..first_block + blocks, homes, unfinished)
             }
         };
-        let (undo, added, removed, rebindings, has_evicted) = Default::default();
-        let mut change = Change { plan: self, new, homes, undo, added, removed, leaving, rebindings, has_evicted };
+        let (cut, (undo, added, removed, rebindings, has_evicted)) =
+            (self.cut_places(table).collect(), Default::default());
+        let mut change = Change { plan: self, new, homes, undo, added, removed, cut, leaving, rebindings, has_evicted };
 
         let mut views = Vec::new();
         for (holder, position) in unfinished {

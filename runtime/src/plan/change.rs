@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::{Plan, Purpose};
 use crate::{
     DeviceAddress,
-    describe::Mark,
+    describe::{Mark, Passage},
     error::{Failure, Outcome},
     intervals,
-    table::{Block, BlockId, BlockSet, Edits, Rebinding, Selection, Status, Table},
+    table::{BlockId, BlockSet, Edits, Place, Rebinding, Selection, Status, Table, Unclaimed},
     workers::Workers,
 };
 
@@ -23,6 +23,8 @@ pub(crate) struct Change<'a> {
     pub(super) undo: Vec<(BlockId, Edits)>,
     pub(super) added: Vec<Mark>,
     pub(super) removed: Vec<Mark>,
+    /// Where the removed marks were.
+    pub(super) cut: Vec<Place>,
     /// Dead and stale blocks.
     pub(super) leaving: BlockSet,
     /// Views that were recorded before, and whose target comes or goes.
@@ -37,6 +39,11 @@ impl Change<'_> {
         self.homes.first().copied().unwrap_or(BlockId::new(self.new.start))
     }
 
+    /// Whether it sends only what kernels cannot do without.
+    pub(crate) fn is_a_creation(&self) -> bool {
+        self.plan.purpose == Purpose::Create
+    }
+
     pub(crate) fn dead(&self) -> &BlockSet {
         &self.plan.dead
     }
@@ -46,9 +53,9 @@ impl Change<'_> {
         &self.leaving
     }
 
-    /// Adds what must go up in the present blocks to `selection`: changed links and, in a full update, all data.
-    pub(crate) fn select_present(&self, table: &Table, selection: &mut Selection, workers: &Workers) {
-        let Plan { survey, scope, purpose, revisions, .. } = &self.plan;
+    /// Adds the values that must go up in the present blocks to `selection`: in a full update, all of them.
+    pub(crate) fn select_values(&self, table: &Table, selection: &mut Selection, workers: &Workers) {
+        let Plan { survey, scope, purpose, resent, .. } = &self.plan;
         if *purpose == Purpose::Update {
             let mut parts = workers.map(workers.split(self.homes.len()), |task| {
                 let mut part = Selection::default();
@@ -61,7 +68,12 @@ impl Change<'_> {
             });
             parts.iter_mut().for_each(|part| selection.append(part));
         }
-        for revision in revisions {
+        resent.iter().for_each(|(id, window)| selection.add(table, *id, window.clone()));
+    }
+
+    /// Adds the links that change in the present blocks to `selection`.
+    pub(crate) fn select_links(&self, table: &Table, selection: &mut Selection) {
+        for revision in &self.plan.revisions {
             revision.windows.iter().for_each(|window| selection.add(table, revision.block, window.clone()));
         }
     }
@@ -75,23 +87,49 @@ impl Change<'_> {
         if !is_created && !statuses.intersects(Status::UNSENT | Status::SHARED) {
             return selection.add_run(table, self.new.clone());
         }
+        let inputs = if is_created { self.inputs(table) } else { Vec::new() };
+        let is_shared = |index: usize| table.blocks.items[index].status.contains(Status::SHARED);
+        let is_sent = |index: usize| {
+            let block = &table.blocks.items[index];
+            let holds_input = || {
+                inputs[index - self.new.start]
+                    || block.status.contains(Status::EXPENDABLE)
+                    || block.element.codec.is_some_and(|codec| !codec.is_all_results)
+            };
+            block.mark_count > 0 || (!block.status.contains(Status::UNSENT) && (!is_created || holds_input()))
+        };
         let mut parts = workers.map(workers.split(self.new.len()), |task| {
-            let mut part = Selection::default();
-            let is_sent =
-                |block: &Block| block.mark_count > 0 || (!is_created && !block.status.contains(Status::UNSENT));
-            let mut first = self.new.start + task.start;
-            // The new blocks that have storage lie one behind the other.
-            let is_alike =
-                |a: &Block, b: &Block| is_sent(a) == is_sent(b) && !(a.status | b.status).contains(Status::SHARED);
-            for run in table.blocks.items[first..self.new.start + task.end].chunk_by(is_alike) {
-                if is_sent(&run[0]) || run[0].status.contains(Status::SHARED) {
-                    part.add_run(table, first..first + run.len());
+            let (mut part, Range { mut start, end }) =
+                (Selection::default(), intervals::shifted(&task, self.new.start));
+            while start < end {
+                // The new blocks that have storage lie one behind the other.
+                let (first_is_sent, first_is_shared) = (is_sent(start), is_shared(start));
+                let differs = |&next: &usize| first_is_shared || is_shared(next) || is_sent(next) != first_is_sent;
+                let next = (start + 1..end).find(differs).unwrap_or(end);
+                if first_is_sent || first_is_shared {
+                    part.add_run(table, start..next);
                 }
-                first += run.len();
+                start = next;
             }
             part
         });
         parts.iter_mut().for_each(|part| selection.append(part));
+    }
+
+    /// For each new block, whether it lies behind an input-only or constant link, even if other links may write it.
+    fn inputs(&self, table: &Table) -> Vec<bool> {
+        let links = table.blocks.items[self.new.clone()].iter().flat_map(|block| table.marks_of(block));
+        let reads = |link: &&Mark| matches!(link.passage(), Passage::Input | Passage::Constant);
+        let (mut pending, mut inputs) =
+            (Vec::from_iter(links.chain(&self.added).filter(reads)), vec![false; self.new.len()]);
+        while let Some(&link) = pending.pop() {
+            if let Some(id) = table.target(link).filter(|id| self.new.contains(&id.index()))
+                && !std::mem::replace(&mut inputs[id.index() - self.new.start], true)
+            {
+                pending.extend(table.marks_of(&table[id]).iter().filter(|link| link.passage() != Passage::Scratch));
+            }
+        }
+        inputs
     }
 
     /// An update that starts inside a cycle can cut the very link that keeps its start on the device.
@@ -135,6 +173,12 @@ impl Change<'_> {
             .iter()
             .filter(|revision| revision.is_mixed)
             .for_each(|revision| table[revision.block].status |= Status::MIXED);
+        self.cut.into_iter().for_each(|place| table.trades.settle(place));
+        self.plan.claimed.iter().for_each(|&id| table.claim(id));
+        let outdated = Vec::from_iter(self.plan.outdated.iter().map(|&(place, _)| place));
+        let unclaimed = if self.plan.purpose == Purpose::Links { Unclaimed::Protected } else { Unclaimed::Discarded };
+        table.open_trade(&outdated, &self.plan.spared, unclaimed);
+        table.note_links(self.new.clone(), 0..usize::MAX);
         let storage = table.remove(&self.plan.dead, workers);
         self.plan.assign_roles(table, &self.homes);
         table.index_on_device(self.new, workers);

@@ -1,5 +1,7 @@
 //! Decides what a survey means for the table (rule 7).
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -10,9 +12,10 @@ use super::{
 };
 use crate::{
     ErrorKind,
+    backend::Backend,
     describe::{Flow, Object},
     error::{Failure, Outcome},
-    table::{Block, BlockId, BlockSet, Status, Table},
+    table::{Block, BlockId, BlockSet, Place, Status, Table, Unclaimed},
     walk::{Scope, Survey, Walk},
     workers::Workers,
 };
@@ -48,25 +51,60 @@ pub(crate) struct Plan<'a> {
     pub(crate) dead: BlockSet,
     /// Blocks whose host memory has been reused, although other links still lead to them.
     pub(super) stale: BlockSet,
+    /// Windows of present blocks that get the host's values although this is no update of them.
+    pub(super) resent: Vec<(BlockId, Range<usize>)>,
+    /// Present blocks that new links lead to.
+    pub(super) claimed: Vec<BlockId>,
+    /// Recorded links that the host has let go of and that this call does not reach, each with its target.
+    pub(super) outdated: Vec<(Place, BlockId)>,
+    /// Blocks that would be dead, but may have gone to the holders of those links.
+    pub(super) spared: BlockSet,
     /// The survey's counts of links hold for the new blocks.
     pub(super) keeps_links: bool,
     pub(super) purpose: Purpose,
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(walk: &mut Walk<'_>, scope: &'a Scope, purpose: Purpose, table: &mut Table) -> Outcome<Self> {
+    pub(crate) fn new(
+        walk: &mut Walk<'_>,
+        scope: &'a Scope,
+        purpose: Purpose,
+        table: &mut Table,
+        backend: &dyn Backend,
+    ) -> Outcome<Self> {
         let (survey, groups, site) = take::survey(walk, scope, purpose, table)?;
-        let (workers, (revisions, drafts, dead, stale)) = (walk.workers, Default::default());
-        let mut plan =
-            Self { survey, site, scope, groups, revisions, drafts, dead, stale, keeps_links: false, purpose };
+        let (workers, (revisions, drafts, dead, stale, resent, claimed, outdated, spared, keeps_links)) =
+            (walk.workers, Default::default());
+        let mut plan = Self {
+            survey,
+            site,
+            scope,
+            groups,
+            revisions,
+            drafts,
+            dead,
+            stale,
+            resent,
+            claimed,
+            outdated,
+            spared,
+            keeps_links,
+            purpose,
+        };
         if !purpose.is_entry() {
             plan.require_present_starts(table)?;
         }
         if !plan.groups.groups.is_empty() {
             plan.find_stale(table);
             plan.find_revisions(table, workers)?;
+            let known_stale = plan.stale.len();
+            plan.tell_reuse(walk, table, backend)?;
+            if plan.stale.len() > known_stale {
+                plan.find_revisions(table, workers)?;
+            }
             plan.find_dead(table, workers)?;
             plan.settle_homes(table)?;
+            plan.find_unsent(table);
             plan.draft_new_blocks(workers)?;
         }
         Ok(plan)
@@ -119,14 +157,15 @@ impl<'a> Plan<'a> {
         self.stale = overlapped
             .filter(|&id| table[id].status & (Status::ALLOCATION | Status::ENTERED) == Status::ALLOCATION)
             .collect();
+    }
+
+    /// Compares the groups with their blocks, once those in stale blocks are known to need new ones.
+    fn find_revisions(&mut self, table: &Table, workers: &Workers) -> Outcome<()> {
         for group in &mut self.groups.groups {
             if group.present_block().is_some_and(|id| self.stale.contains(id)) {
                 group.home = Home::New;
             }
         }
-    }
-
-    fn find_revisions(&mut self, table: &Table, workers: &Workers) -> Outcome<()> {
         let by_block = self.groups.groups.chunk_by(|a, b| a.present_block() == b.present_block());
         let by_block: Vec<_> = by_block.filter_map(|groups| Some((groups[0].present_block()?, groups))).collect();
         let inputs = (&self.survey, self.scope, &self.groups);
@@ -148,28 +187,76 @@ impl<'a> Plan<'a> {
         let is_kept =
             |group: &&Group| matches!(group.home, Home::Same(_)) || (group.founder as usize) < self.scope.starts.len();
         let kept: BlockSet = self.groups.groups.iter().filter(is_kept).filter_map(Group::present_block).collect();
-        self.dead =
-            table.collect(&[], &cut, |id, block| block.status.contains(Status::ENTERED) || kept.contains(id), workers);
-        self.revisions.retain(|revision| !self.dead.contains(revision.block));
-        if self.purpose == Purpose::Links { self.refuse_loss(table) } else { Ok(()) }
+        let dead_without = |lost: &[BlockId], spared: &BlockSet| {
+            let is_kept =
+                |id, block: &Block| block.status.contains(Status::ENTERED) || kept.contains(id) || spared.contains(id);
+            table.collect_losing(lost, &[], &cut, is_kept, workers)
+        };
+        let mut dead = dead_without(&[], &self.spared);
+        self.outdated.retain(|&((holder, _), _)| !dead.contains(holder));
+        let mut unclaimed = table.trades.ending_with(self.cut_places(table));
+        unclaimed.retain(|&(id, _)| !kept.contains(id));
+        if !self.outdated.is_empty() {
+            // What the survey reaches only a part of, or finds reused, has gone nowhere.
+            let inhabited: BlockSet = self.groups.groups.iter().filter_map(Group::present_block).collect();
+            let let_go = cut.iter().filter_map(|&position| table.target(table.marks.items[position]));
+            let is_whole = |&id: &BlockId| {
+                !inhabited.contains(id) && !self.stale.contains(id) && !table[id].status.contains(Status::ORPHANED)
+            };
+            let let_go = let_go.filter(|&id| dead.contains(id)).filter(is_whole);
+            self.spared = let_go.chain(unclaimed.drain(..).map(|(id, _)| id)).collect();
+            dead = dead_without(&[], &self.spared);
+        }
+        if self.purpose == Purpose::Links {
+            let lost =
+                Vec::from_iter(unclaimed.iter().filter(|kept| kept.1 == Unclaimed::Protected).map(|kept| kept.0));
+            self.refuse_loss(table, &if lost.is_empty() { dead.clone() } else { dead_without(&lost, &self.spared) })?;
+        }
+        self.revisions.retain(|revision| !dead.contains(revision.block));
+        self.dead = dead;
+        Ok(())
+    }
+
+    /// Where the recorded marks lie that go.
+    pub(super) fn cut_places(&self, table: &Table) -> impl Iterator<Item = Place> {
+        self.revisions.iter().flat_map(move |revision| {
+            revision.removed.iter().map(move |&position| (revision.block, table.marks.items[position].offset()))
+        })
+    }
+
+    /// Data that is on the device only as scratch has never gone up, so an entry that is to send it does (rule 8).
+    fn find_unsent(&mut self, table: &mut Table) {
+        let mut known = Default::default();
+        for group in &self.groups.groups {
+            let is_wanted = match self.purpose {
+                Purpose::Copyin => true,
+                Purpose::Create => !group.extent.comes_back(),
+                _ => return,
+            };
+            if let Some(id) = group.present_block().filter(|_| is_wanted && group.extent.flow.contains(Flow::SENT))
+                && table.is_only_scratch(id, &mut known)
+            {
+                let offset = table[id].offset_of(&group.extent).unwrap_or_default();
+                self.resent.push((id, offset..offset + group.extent.device_bytes()));
+            }
+        }
     }
 
     /// Rule 8: a links update does not drop values that may exist nowhere else.
-    fn refuse_loss(&self, table: &Table) -> Outcome<()> {
+    fn refuse_loss(&self, table: &Table, dead: &BlockSet) -> Outcome<()> {
         let values = |block: &Block| match block.status.intersects(Status::EXPENDABLE | Status::SHARED) {
             true => 0,
             false => block.device_bytes() - table.marks_of(block).iter().map(|mark| mark.width()).sum::<usize>(),
         };
-        let bytes = self.dead.ids().map(|id| values(&table[id])).sum();
+        let bytes = dead.ids().map(|id| values(&table[id])).sum();
         if bytes == 0 {
             return Ok(());
         }
-        let cuts = self.revisions.iter().flat_map(|revision| {
+        let cuts = self.revisions.iter().filter(|revision| !dead.contains(revision.block)).flat_map(|revision| {
             revision.removed.iter().map(|&position| (revision.block, table.marks.items[position]))
         });
-        let deadly = cuts.filter_map(|(holder, mark)| {
-            Some((holder, mark, table.target(mark).filter(|&id| self.dead.contains(id))?))
-        });
+        let deadly =
+            cuts.filter_map(|(holder, mark)| Some((holder, mark, table.target(mark).filter(|&id| dead.contains(id))?)));
         Err(
             match deadly
                 .min_by_key(|&(_, _, id)| (values(&table[id]) == 0, table[id].status.contains(Status::EXPENDABLE)))
@@ -177,7 +264,7 @@ impl<'a> Plan<'a> {
                 Some((holder, mark, _)) => {
                     Failure::at(table[holder].object(), mark.offset(), ErrorKind::WouldDiscard(bytes))
                 }
-                None => ErrorKind::WouldDiscard(bytes).into(),
+                None => Failure::of(self.survey.object(0), ErrorKind::WouldDiscard(bytes)),
             },
         )
     }

@@ -6,7 +6,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Plan, group::Home};
-use crate::table::{BlockId, BlockSet, Status, Table};
+use crate::{
+    describe::Flow,
+    table::{BlockId, BlockSet, Status, Table},
+};
 
 /// How a block that others may bring back leads to an object.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -24,6 +27,9 @@ impl Plan<'_> {
         let present = || self.groups.groups.iter().filter_map(|group| Some((group, group.present_block()?)));
         for (_, id) in present().filter(|(group, _)| group.extent.comes_back()) {
             table[id].status -= Status::EXPENDABLE;
+        }
+        for (_, id) in present().filter(|(group, _)| !group.extent.flow.contains(Flow::SENT)) {
+            table[id].status |= Status::UNSENT;
         }
         let doubtful = Vec::from_iter(present().filter(|&(group, id)| {
             !table[id].status.contains(Status::EXPENDABLE)

@@ -34,7 +34,7 @@ pub(crate) enum Goal<'a> {
     Check,
     Upload,
     Download,
-    /// The download of these blocks, which are about to leave.
+    /// The download of these blocks: those that leave, and those that nobody else will bring back.
     Copyout(&'a BlockSet),
 }
 
@@ -251,19 +251,13 @@ impl Pass for Verifying<'_> {
 
 impl Verifying<'_> {
     #[inline]
-    fn follow(&self, selection: &mut Selection, visitor: &mut Visitor<'_>, link: Mark, mut object: Object) {
+    fn follow(&self, selection: &mut Selection, visitor: &mut Visitor<'_>, link: Mark, object: Object) {
         let Some(id) = self.table.target(link) else { return };
         let block = &self.table[id];
         if let Goal::Copyout(leaving) = self.goal
             && !leaving.contains(id)
         {
-            // It stays. Yet if only another root's stale or partial link keeps it, nobody would copy it back later.
-            let is_sole = object.flow.contains(Flow::SOLE) && block.status.contains(Status::ALLOCATION);
-            let is_last = block.status.contains(Status::PARTLY_HELD) || object.flow.contains(Flow::LAST_CHANCE);
-            if block.status.contains(Status::ENTERED) || !(is_sole || is_last) {
-                return;
-            }
-            object.flow.set(Flow::LAST_CHANCE, is_last);
+            return;
         }
         if block.referrers >= MANY_LINKS && self.has_met(id, link.kind(), &object) {
             return;
@@ -283,7 +277,7 @@ impl Verifying<'_> {
     #[inline]
     fn has_met(&self, id: BlockId, link: Kind, object: &Object) -> bool {
         let (block, blocks) = (&self.table[id], self.table.blocks.items.len());
-        if object.flow.contains(Flow::LAST_CHANCE) || object.element != block.element || !self.scope.is_whole() {
+        if object.element != block.element || !self.scope.is_whole() {
             return false;
         }
         // There is often just one link to all of an array, and it comes before those to its elements.

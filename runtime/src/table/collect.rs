@@ -55,26 +55,22 @@ impl Table {
         dies
     }
 
-    /// Whether `set` reaches a block outside itself whose data comes back.
-    pub(crate) fn reaches_results_outside(&self, set: &BlockSet) -> bool {
-        let (mut pending, mut seen) =
-            (Vec::from_iter(set.ids().filter(|&id| self[id].mark_count > 0)), FxHashSet::default());
-        while let Some(id) = pending.pop() {
-            let targets = self.marks_of(&self[id]).iter().filter_map(|&mark| self.target(mark));
-            for target in targets.filter(|&target| !set.contains(target) && seen.insert(target)) {
-                if !self[target].status.contains(Status::EXPENDABLE) {
-                    return true;
-                }
-                pending.push(target);
-            }
-        }
-        false
-    }
-
     /// The blocks that die if the marks at the positions `cut` are removed and the blocks `released` lose their entries.
     /// `is_kept` says which blocks live whatever links reach them. Nothing is changed.
     pub(crate) fn collect(
         &self,
+        released: &[BlockId],
+        cut: &FxHashSet<usize>,
+        is_kept: impl Fn(BlockId, &Block) -> bool + Sync,
+        workers: &Workers,
+    ) -> BlockSet {
+        self.collect_losing(&[], released, cut, is_kept, workers)
+    }
+
+    /// [`Self::collect`], if each of `lost` also loses a link that is no mark.
+    pub(crate) fn collect_losing(
+        &self,
+        lost: &[BlockId],
         released: &[BlockId],
         cut: &FxHashSet<usize>,
         is_kept: impl Fn(BlockId, &Block) -> bool + Sync,
@@ -93,7 +89,7 @@ impl Table {
                 referrers => _ = doubtful.insert(id, referrers),
             }
         }
-        let lose = |position: usize, losses: &mut Losses| match self.target(self.marks.items[position]) {
+        let lose_link_to = |target: Option<BlockId>, losses: &mut Losses| match target {
             Some(id) if is_kept(id, &self[id]) => {}
             Some(id) if self[id].referrers > 1 || self[id].status.contains(Status::ENTERED) => {
                 match losses.shared.last_mut() {
@@ -104,12 +100,14 @@ impl Table {
             Some(id) => losses.kill(id, &self[id]),
             None => {}
         };
+        let lose = |position: usize, losses: &mut Losses| lose_link_to(self.target(self.marks.items[position]), losses);
         let lose_all = |marks: &[Range<usize>], losses: &mut Losses| {
             let remaining =
                 marks.iter().cloned().flatten().filter(|position| cut.is_empty() || !cut.contains(position));
             remaining.for_each(|position| lose(position, losses));
         };
         cut.iter().for_each(|&position| lose(position, &mut losses));
+        lost.iter().for_each(|&id| lose_link_to(Some(id), &mut losses));
         let mut level = Vec::new();
         while !(losses.marks.is_empty() && losses.shared.is_empty()) {
             while let Some((id, links)) = losses.shared.pop() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::{BlockId, Status, Table};
+use super::{BlockId, Sections, Status, Table};
 use crate::{HostAddress, Origin, describe::Object};
 
 /// Which of an entry's two counts a call changes.
@@ -26,6 +26,10 @@ pub struct Counts {
 }
 
 impl Counts {
+    pub(crate) fn total(self) -> usize {
+        self.structured + self.dynamic
+    }
+
     pub(crate) fn of(&mut self, count: Count) -> &mut usize {
         match count {
             Count::Structured => &mut self.structured,
@@ -34,9 +38,21 @@ impl Counts {
     }
 }
 
-#[derive(Clone, Debug)]
+/// Which of an entry's counts stand for calls that may end with a copyout of the whole block.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Stakes {
+    /// Those whose root is all of the block, and may be written.
+    pub writers: usize,
+    /// Those of `present` regions on such a root. They copy nothing back.
+    pub present: usize,
+}
+
+#[derive(Debug)]
 pub(crate) struct Entry {
     pub counts: Counts,
+    pub stakes: Stakes,
+    /// Set if the block was mapped for strided sections.
+    pub sections: Option<Box<Sections>>,
     /// Downloads that have not reached the host yet. They keep the block, but not as a count does.
     pub downloads: usize,
     /// It came from `map_data`, and only `unmap_data` ends it.
@@ -52,6 +68,11 @@ impl Entry {
         self.counts != Counts::default() || self.is_mapped
     }
 
+    /// Whether the results in all of the block are this entry's to bring back.
+    pub(crate) fn has_a_writer(&self) -> bool {
+        self.stakes.writers > 0 || self.is_mapped
+    }
+
     /// How many entries of exactly this root are open.
     pub(crate) fn open(&mut self, root: &Object) -> Option<&mut usize> {
         let range = root.host_range();
@@ -59,8 +80,8 @@ impl Entry {
         (known.element == root.element).then_some(open)
     }
 
-    pub(crate) fn add(&mut self, root: &Object, count: Count) {
-        *self.counts.of(count) += 1;
+    /// Counts an entry of a root whose graph the last copyout from the block must follow.
+    pub(crate) fn remember(&mut self, root: &Object) {
         match self.open(root) {
             Some(open) => *open += 1,
             None if root.element.is_walked() || root.element.codec.is_some() => {
@@ -84,16 +105,18 @@ impl Table {
     pub(crate) fn enter(&mut self, id: BlockId, origin: Origin) -> &mut Entry {
         self[id].status |= Status::ENTERED;
         self.roots.insert(self[id].host, id);
-        let new =
-            || Entry { counts: Counts::default(), downloads: 0, is_mapped: false, origin, roots: BTreeMap::new() };
+        let new = || {
+            let (counts, stakes, sections, downloads, is_mapped, roots) = Default::default();
+            Entry { counts, stakes, sections, downloads, is_mapped, origin, roots }
+        };
         self.entries.entry(id).or_insert_with(new)
     }
 
-    pub(crate) fn remove_entry(&mut self, id: BlockId) {
+    pub(crate) fn remove_entry(&mut self, id: BlockId) -> Option<Entry> {
         self[id].status -= Status::ENTERED;
         let start = self[id].host;
         self.roots.remove(&start);
-        self.entries.remove(&id);
+        self.entries.remove(&id)
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = (BlockId, &Entry)> {

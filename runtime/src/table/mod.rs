@@ -8,12 +8,17 @@
 mod attachments;
 mod collect;
 mod entries;
+mod holders;
 mod index;
 mod links;
 mod routes;
+mod samples;
+mod sections;
 mod selection;
 mod slots;
+mod trades;
 mod views;
+mod writers;
 
 use std::{collections::BTreeSet, ops::Range};
 
@@ -29,12 +34,16 @@ use crate::{
 pub(crate) use attachments::Attachments;
 pub(crate) use entries::Entry;
 pub use entries::{Count, Counts};
+pub(crate) use holders::Holding;
 use index::Index;
 pub(crate) use links::{Detail, Words};
 pub(crate) use routes::{Known, Routes};
 use rustc_hash::FxHashMap;
+pub(crate) use samples::{Sampled, Samples};
+pub(crate) use sections::{Runs, Section, Sections};
 pub(crate) use selection::{Selection, Span};
 pub(crate) use slots::Slots;
+pub(crate) use trades::{Place, Trades, Unclaimed};
 pub(crate) use views::Rebinding;
 
 /// How a host range relates to the table.
@@ -60,6 +69,8 @@ pub(crate) struct Table {
     /// Words that the table has changed and the device has not seen yet.
     pub patches: Vec<Patch>,
     pub routes: Routes,
+    pub samples: Samples,
+    pub trades: Trades,
     /// The program's loops run on the host, so every block that keeps its layout is its own device copy.
     pub shares_host_memory: bool,
     details: Slots<Detail>,
@@ -69,6 +80,7 @@ pub(crate) struct Table {
     by_host: Index,
     /// Built when it is first needed, and kept up from then on.
     by_device: Option<Index>,
+    holders: Option<holders::Holders>,
     /// Views whose target is not mapped: the address that they wait for, and their detail.
     waiting: BTreeSet<(HostAddress, u32)>,
     /// The other views: their target, and their detail.
@@ -84,12 +96,15 @@ impl Default for Table {
             attachments: Attachments::default(),
             patches: Vec::new(),
             routes: Routes::default(),
+            samples: Samples::default(),
+            trades: Trades::default(),
             shares_host_memory: false,
             details: Slots::default(),
             entries: FxHashMap::default(),
             roots: FxHashMap::default(),
             by_host: Index::new(Side::Host),
             by_device: None,
+            holders: None,
             waiting: BTreeSet::new(),
             bound: BTreeSet::new(),
         }
@@ -123,6 +138,12 @@ impl Table {
     pub(crate) fn marks_in(&self, block: &Block, window: &Range<usize>) -> &[Mark] {
         let marks = self.marks_of(block);
         &marks[Mark::touching(marks, window)]
+    }
+
+    /// Whether a range of a block holds nothing but plain data.
+    pub(crate) fn is_data(&self, block: &Block, range: &Range<usize>) -> bool {
+        self.marks_in(block, range).is_empty()
+            && (self.attachments.is_empty() || self.attached(block, range).is_empty())
     }
 
     /// How a range that is not empty relates to the table.
@@ -226,6 +247,7 @@ impl Table {
         if edits.iter().all(|(positions, marks)| positions.len() == marks.len()) {
             for (positions, marks) in &mut edits {
                 self.marks.items[old.clone()][positions.clone()].swap_with_slice(marks);
+                self.note_links(id.index()..id.index() + 1, positions.clone());
             }
             return edits;
         }
@@ -238,6 +260,7 @@ impl Table {
         after.extend(&before[copied..]);
         self.marks.release(old);
         (self[id].first_mark, self[id].mark_count) = (self.marks.insert(&after) as u32, after.len() as u32);
+        self.note_links(id.index()..id.index() + 1, 0..after.len());
         vec![(0..after.len(), before)]
     }
 
@@ -245,11 +268,7 @@ impl Table {
     pub(crate) fn remove(&mut self, set: &BlockSet, workers: &Workers) -> Vec<Range<DeviceAddress>> {
         self.routes.forget_from(set, &self.blocks.items);
         let storage = self.vacate(set, workers);
-        let found = workers.map(workers.split_ranges(set.ranges()), |ids| {
-            let blocks = ids.into_iter().flat_map(|ids| &self.blocks.items[ids]);
-            merged(blocks.filter(|block| block.mark_count > 0).map(Block::marks))
-        });
-        let marks = crate::intervals::union(found.concat());
+        let marks = self.marks_of_all(set, workers);
         // Links within the set need no counting down, and nearly all links are such.
         let found = workers.map(workers.split_ranges(&marks), |marks| {
             let (mut outward, mut elements, mut details) = (Vec::new(), Vec::new(), Vec::new());
@@ -271,8 +290,20 @@ impl Table {
             details.into_iter().for_each(|range| self.details.release(range));
         }
         marks.into_iter().for_each(|range| self.marks.release(range));
+        self.forget_holders(set);
+        self.trades.forget_holders(set);
         set.ranges().iter().for_each(|ids| self.blocks.release(ids.clone()));
+        self.samples.truncate(self.blocks.items.len());
         storage
+    }
+
+    /// The positions of the marks of some blocks.
+    fn marks_of_all(&self, set: &BlockSet, workers: &Workers) -> Vec<Range<usize>> {
+        let found = workers.map(workers.split_ranges(set.ranges()), |ids| {
+            let blocks = ids.into_iter().flat_map(|ids| &self.blocks.items[ids]);
+            merged(blocks.filter(|block| block.mark_count > 0).map(Block::marks))
+        });
+        crate::intervals::union(found.concat())
     }
 
     /// Takes the storage of blocks that are no longer indexed. They stay as orphans at the null address, and their links
@@ -311,12 +342,15 @@ impl Table {
     pub(crate) fn bookkeeping_bytes(&self) -> usize {
         let indexes = self.by_host.bytes() + self.by_device.as_ref().map_or(0, Index::bytes);
         let links = self.marks.bytes() + self.elements.bytes() + self.details.bytes();
-        self.blocks.bytes() + links + indexes + self.routes.bytes()
+        let holders = self.holders.as_ref().map_or(0, holders::Holders::bytes);
+        self.blocks.bytes() + self.samples.bytes() + links + indexes + holders + self.routes.bytes()
     }
 
     /// Gives back the spare room that makes a later entry quick.
     pub(crate) fn trim(&mut self) {
         self.routes.clear();
+        self.holders = None;
+        self.samples.trim();
         self.blocks.items.shrink_to_fit();
         self.marks.items.shrink_to_fit();
         self.elements.items.shrink_to_fit();

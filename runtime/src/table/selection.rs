@@ -153,12 +153,28 @@ impl Selection {
 
     /// Whether two finished selections copy some of the same bytes.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        self.writable.iter().chain(&self.frozen).any(|span| {
-            [&other.writable, &other.frozen].into_iter().any(|spans| {
-                spans
-                    .get(spans.partition_point(|other| other.end <= span.start))
-                    .is_some_and(|other| other.start < span.end)
-            })
+        self.writable.iter().chain(&self.frozen).any(|&span| other.within(span).next().is_some())
+    }
+
+    /// What this finished selection copies of the bytes that `other` does.
+    pub(crate) fn intersection(&self, other: &Self) -> Self {
+        let common = |spans: &[Span]| spans.iter().flat_map(|&span| other.within(span)).collect();
+        Self { writable: common(&self.writable), frozen: common(&self.frozen), shared: Vec::new() }
+    }
+
+    /// The parts of `span` that are copied.
+    fn within(&self, span: Span) -> impl Iterator<Item = Span> {
+        let near = [&self.writable, &self.frozen].into_iter().flat_map(move |spans| {
+            spans[spans.partition_point(|own| own.end <= span.start)..]
+                .iter()
+                .take_while(move |own| own.start < span.end)
+        });
+        near.map(move |own| Span {
+            start: span.start.max(own.start),
+            end: span.end.min(own.end),
+            first: span.first.max(own.first),
+            last: span.last.min(own.last),
+            ..span
         })
     }
 

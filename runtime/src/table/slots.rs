@@ -58,6 +58,11 @@ impl<T: Copy> Slots<T> {
         }
     }
 
+    /// The positions that are in use.
+    pub(super) fn used(&self) -> impl Iterator<Item = Range<usize>> {
+        crate::intervals::outside(0..self.items.len(), self.free.iter())
+    }
+
     /// How many items are in use.
     pub(crate) fn live(&self) -> usize {
         self.items.len() - self.free.total()

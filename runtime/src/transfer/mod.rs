@@ -9,7 +9,6 @@ mod parked;
 mod segments;
 mod staging;
 mod unpack;
-mod valgrind;
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
@@ -20,7 +19,7 @@ use crate::{
     backend::{Backend, Fault, Piece, Route, Side, Stream},
     describe::{Access, Locks},
     error::{ErrorKind, Failure, Outcome},
-    table::{Selection, Span, Table},
+    table::{Samples, Selection, Span, Table},
     workers::Workers,
 };
 use batch::Batch;
@@ -131,7 +130,7 @@ impl Mover {
                 let batches = this.batches(table, spans, Side::Host, Order::Blocking, workers);
                 let sources: Vec<_> = batches.iter().map(|batch| Source::Live(table, batch)).collect();
                 // SAFETY: passed on to the caller.
-                unsafe { this.deliver(&sources, total(spans), access, locks, workers) }
+                unsafe { this.deliver(&sources, total(spans), access, (locks, &table.samples), workers) }
             };
             match attempt(self) {
                 // The driver can only be asked about single addresses, so its refusal is the one sure sign of such pins.
@@ -150,12 +149,12 @@ impl Mover {
         sources: &[Source<'_>],
         bytes: usize,
         access: Access,
-        locks: &Locks,
+        (locks, samples): (&Locks, &Samples),
         workers: &Workers,
     ) -> Outcome<()> {
         // A large download would not stay in the cache anyway.
         let stores = if bytes >= 16 << 20 { Stores::Streamed } else { Stores::Cached };
-        let delivery = Delivery { locks, access, stores, partial_elements: Default::default() };
+        let delivery = Delivery { locks, samples, access, stores, partial_elements: Default::default() };
         let claims = Claims::new(sources);
         self.run(sources.len(), Order::Blocking, workers, |lane| {
             // SAFETY: passed on to the caller.

@@ -39,7 +39,7 @@ impl Packer<'_> {
             HostAddress::of(image),
             #[inline(always)]
             |segment| {
-                let Segment { block, ref window, offset, marks, attached, .. } = segment;
+                let Segment { id, block, ref window, offset, marks, attached, .. } = segment;
                 // SAFETY: the window lies in the block and, at `offset`, in the image.
                 let image = unsafe {
                     let image = image.add(offset);
@@ -49,6 +49,9 @@ impl Packer<'_> {
                     }
                     std::slice::from_raw_parts_mut(image, window.len())
                 };
+                if block.element.has_data() {
+                    table.samples.note(id, block.device_bytes(), window, image);
+                }
                 if !(marks.is_empty() && attached.is_empty()) {
                     patch(table, &segment, image, checksums);
                 }
@@ -131,7 +134,7 @@ fn patch(table: &Table, segment: &Segment<'_>, image: &mut [u8], checksums: &mut
             }
             Kind::Skipped => bytes.fill(0),
             Kind::Unnamed => {
-                super::valgrind::declare_initialised(bytes);
+                crate::valgrind::declare_initialised(bytes);
                 checksums.extend(
                     Some(((first_mark + position) as u32, checksum(bytes))).filter(|&(_, sum)| sum != mark.payload),
                 )

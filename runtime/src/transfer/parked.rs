@@ -19,7 +19,7 @@ use crate::{
     describe::{Access, Locks},
     error::Outcome,
     place::Pool,
-    table::{Selection, Table},
+    table::{Samples, Selection, Table},
     workers::Workers,
 };
 
@@ -115,7 +115,7 @@ impl Mover {
     pub(crate) unsafe fn deliver_parked(
         &mut self,
         parked: &mut Parked,
-        locks: &Locks,
+        (locks, samples): (&Locks, &Samples),
         workers: &Workers,
     ) -> Outcome<()> {
         let base = parked.aside.as_ref().map_or(DeviceAddress::NULL, |aside| aside.start);
@@ -126,7 +126,7 @@ impl Mover {
                 Spot::Aside(at) => Source::OnDevice(recipe, base + at, *bytes),
             });
             // SAFETY: passed on to the caller.
-            unsafe { self.deliver(&sources.collect::<Vec<_>>(), parked.bytes, access, locks, workers) }?;
+            unsafe { self.deliver(&sources.collect::<Vec<_>>(), parked.bytes, access, (locks, samples), workers) }?;
         }
         parked.is_delivered = true;
         Ok(())

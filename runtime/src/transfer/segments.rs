@@ -9,7 +9,7 @@ use crate::{
     DeviceAddress, HostAddress,
     describe::Mark,
     intervals,
-    table::{Block, Table},
+    table::{Block, BlockId, Table},
     workers,
 };
 
@@ -18,6 +18,7 @@ pub(super) type Attached = (usize, DeviceAddress);
 
 /// The window of one block that a batch holds.
 pub(super) struct Segment<'a> {
+    pub id: BlockId,
     pub block: &'a Block,
     pub window: Range<usize>,
     /// Where the window lies in the image.
@@ -48,16 +49,19 @@ pub(super) fn for_each<E>(
         for (position, block) in blocks.iter().enumerate() {
             workers::read_ahead(block);
             // Small blocks lie all over the heap, but their addresses are known well ahead.
-            if let Some(ahead) = blocks.get(position + workers::PREFETCH_DISTANCE).filter(|ahead| has_data(ahead)) {
+            if let Some(ahead) =
+                blocks.get(position + workers::PREFETCH_DISTANCE).filter(|ahead| ahead.element.has_data())
+            {
                 ahead.object().prefetch();
             }
-            let bytes = block.device_bytes();
+            let (id, bytes) = (BlockId::new(part.blocks.start + position), block.device_bytes());
             if block.device >= start && block.device + bytes <= whole_until {
                 if bytes >= SEVERAL_LINES {
                     fetched = fetch_ahead(part, blocks, position, fetched, image);
                 }
                 let (offset, marks) = (part.offset + (block.device - start), table.marks_of(block));
                 each(Segment {
+                    id,
                     block,
                     window: 0..bytes,
                     offset,
@@ -66,7 +70,7 @@ pub(super) fn for_each<E>(
                     attached: &[],
                 })?;
             } else if block.device < end {
-                cut(table, part, block, &mut each)?;
+                cut(table, part, id, &mut each)?;
             } else {
                 break;
             }
@@ -75,18 +79,14 @@ pub(super) fn for_each<E>(
     Ok(())
 }
 
-#[inline(always)]
-fn has_data(block: &Block) -> bool {
-    block.element.codec.is_none_or(|codec| codec.has_data)
-}
-
 #[inline(never)]
 fn cut<E>(
     table: &Table,
     part: &Part,
-    block: &Block,
+    id: BlockId,
     each: &mut dyn FnMut(Segment<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
+    let block = &table[id];
     let held = intervals::intersection(&block.device_range(), &part.device);
     if held.is_empty() {
         return Ok(());
@@ -96,7 +96,7 @@ fn cut<E>(
     let positions = Mark::touching(table.marks_of(block), &window);
     let (first_mark, marks) = (block.first_mark as usize + positions.start, &table.marks_of(block)[positions]);
     let attached = &if table.attachments.is_empty() { Vec::new() } else { table.attached(block, &window) };
-    each(Segment { block, window, offset, marks, first_mark, attached })
+    each(Segment { id, block, window, offset, marks, first_mark, attached })
 }
 
 /// Fetches both ends of the blocks that start soon after the one at `position`, unless they come before the one at

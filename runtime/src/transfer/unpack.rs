@@ -12,11 +12,12 @@ use crate::{
     ErrorKind, HostAddress,
     describe::{Access, Codec, Flow, InvalidValue, Kind, Locks, Mark, Object, Type, checksum},
     error::{Failure, Outcome},
-    table::{Table, Words},
+    table::{BlockId, Samples, Table, Words},
 };
 
 /// A window of one block, as far as it must be remembered.
 struct Destination {
+    id: BlockId,
     host: HostAddress,
     count: usize,
     element: &'static Type,
@@ -38,6 +39,7 @@ pub(super) struct Recipe {
 /// What all batches of a download share.
 pub(super) struct Delivery<'a> {
     pub locks: &'a Locks,
+    pub samples: &'a Samples,
     pub access: Access,
     pub stores: Stores,
     /// Taken to write part of an encoded element, since another batch may hold another part.
@@ -93,8 +95,8 @@ impl Recipe {
 impl Destination {
     #[inline(always)]
     fn of(segment: &Segment<'_>) -> Self {
-        let Segment { block, ref window, offset, .. } = *segment;
-        Self { host: block.host, count: block.count, element: block.element, window: window.clone(), offset }
+        let Segment { id, block, ref window, offset, .. } = *segment;
+        Self { id, host: block.host, count: block.count, element: block.element, window: window.clone(), offset }
     }
 
     /// `words` gives what the device must hold for the mark at a position.
@@ -116,6 +118,9 @@ impl Destination {
             match self.element.codec {
                 None => self.copy(image, marks, delivery),
                 Some(codec) => self.decode(codec, image, delivery)?,
+            }
+            if self.element.has_data() {
+                delivery.samples.note(self.id, self.count * self.element.device_size, &self.window, image);
             }
         }
         Ok(())
@@ -174,7 +179,7 @@ impl Destination {
         // SAFETY: only blocks that keep their layout have unnamed bytes, so these lie in the host's block.
         let host = unsafe { std::slice::from_raw_parts((self.host + mark.offset()).as_ptr::<u8>(), found.len()) };
         let host = &mut host.to_vec()[..];
-        super::valgrind::declare_initialised(host);
+        crate::valgrind::declare_initialised(host);
         // If the host's bytes are still those that went up, they show where in the gap the kernel wrote.
         let first = (checksum(host) == { mark.payload }).then(|| host.iter().zip(found).position(|(a, b)| a != b));
         let offset = mark.offset() + first.flatten().unwrap_or(0);

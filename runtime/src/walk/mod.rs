@@ -16,6 +16,7 @@ use std::ops::Range;
 
 pub(crate) use parts::Depth;
 pub use parts::{Dimension, Parts};
+pub(crate) use path::section;
 pub(crate) use route::Route;
 pub(crate) use scope::{Portion, Scope};
 pub(crate) use survey::{Lengths, Shift, Survey, Variants};
@@ -24,7 +25,10 @@ use crate::{
     ErrorKind, HostAddress,
     describe::{Findings, Intent, Locks, Notation, Object, Outline, RowLengths, Surroundings, Traversal},
     error::{Failure, Outcome},
+    intervals,
     limits::Budget,
+    observe::{OnHost, Window},
+    table::Table,
     workers::{self, Workers},
 };
 use tasks::{Pieces, Task, tasks};
@@ -180,6 +184,31 @@ impl<'a> Walk<'a> {
         // SAFETY: see `new`.
         let described = unsafe { object.describe(0..1, &mut findings, surroundings) };
         (outline, findings, described.map_err(|flaw| Failure::flaw(*object, flaw)))
+    }
+
+    /// What the host holds in a window of a block, laid out as on the device. The walk must have reached that window.
+    pub(crate) fn image(&self, table: &Table, window: Window) -> Vec<u8> {
+        // SAFETY: see `new`.
+        let on_host = unsafe { OnHost::all(table, [window], &self.locks) };
+        on_host[0].image()
+    }
+
+    /// Some bytes of an object that keeps its layout, as the host holds them.
+    pub(crate) fn bytes(&self, object: &Object, window: Range<usize>) -> Vec<u8> {
+        assert!(object.element.codec.is_none() && window.end <= object.device_bytes());
+        // SAFETY: see `new`. The window lies in the object.
+        unsafe { std::slice::from_raw_parts((object.address + window.start).as_ptr(), window.len()) }.to_vec()
+    }
+
+    /// Whether some device bytes of an array hold no padding of a mirror. The walk must have reached their elements.
+    pub(crate) fn holds_only_values(&mut self, array: &Object, window: &Range<usize>) -> bool {
+        let size = array.element.device_size;
+        array.element.codec.is_none()
+            || (window.start / size..window.end.div_ceil(size)).all(|index| {
+                let (outline, ..) = self.outline(&array.slice(index..index + 1));
+                let within = window.start.saturating_sub(index * size)..size.min(window.end - index * size);
+                intervals::outside(within, intervals::union(outline.data)).next().is_none()
+            })
     }
 
     #[inline]

@@ -2,10 +2,11 @@
 
 use std::{ops::Range, rc::Rc, sync::Arc};
 
-use super::{Dimension, Portion, Walk, parts::Choice};
+use super::{Dimension, Portion, Walk, parts::Choice, scope::Immovable};
 use crate::{
-    describe::{Findings, Form, Kind, Label, Mark, Object, Outline},
+    describe::{Findings, Flow, Form, Kind, Label, Mark, Object, Outline},
     error::{Failure, Outcome, without_modules},
+    intervals,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +79,7 @@ struct Search<'a, 'w> {
     path: &'a str,
     found: &'a mut Vec<Portion>,
     approaches: &'a mut Vec<Portion>,
+    immovable: &'a mut Immovable,
 }
 
 impl Choice {
@@ -88,8 +90,9 @@ impl Choice {
         root: Object,
         found: &mut Vec<Portion>,
         approaches: &mut Vec<Portion>,
+        immovable: &mut Immovable,
     ) -> Outcome<()> {
-        let mut search = Search { walk, path: &self.path, found, approaches };
+        let mut search = Search { walk, path: &self.path, found, approaches, immovable };
         let segments = parse(&self.path)
             .ok_or_else(|| search.error("is not of the form `field.field[index][start..end:step]`"))?;
         let remainder = Remainder { segments: &segments, section: self.section.as_ref() };
@@ -116,7 +119,9 @@ impl Search<'_, '_> {
     fn elements(&mut self, object: Object, way: &Way, remainder: Remainder<'_>) -> Outcome<()> {
         if remainder.is_empty() {
             let object = object.slice(0..object.count);
-            self.found.extend((object.count > 0).then(|| Portion { object, window: None, way: Some(way.clone()) }));
+            if object.count > 0 {
+                self.take(Portion { object, window: None, way: Some(way.clone()) }, object.flow, may_return(&object));
+            }
             return Ok(());
         }
         (0..object.count).try_for_each(|index| {
@@ -137,7 +142,7 @@ impl Search<'_, '_> {
             None => (0..cursor.element.element.device_size, outline.stride),
         };
         if remainder.is_empty() {
-            self.found.push(cursor.portion(range));
+            self.take_member(&cursor, range);
             return Ok(());
         }
         let children: Vec<_> = outline.children(cursor.entry).collect();
@@ -173,8 +178,7 @@ impl Search<'_, '_> {
             (_, Some(stride)) => {
                 for run in self.runs(range.len().checked_div(stride).unwrap_or(0), remainder)? {
                     if remainder.next().is_empty() {
-                        self.found
-                            .push(cursor.portion(range.start + run.start * stride..range.start + run.end * stride));
+                        self.take_member(&cursor, range.start + run.start * stride..range.start + run.end * stride);
                         continue;
                     }
                     let chosen = children.get(run).ok_or_else(|| self.error("goes on past plain data"))?;
@@ -203,6 +207,43 @@ impl Search<'_, '_> {
             }
             _ => Err(self.error("indexes a member that is not an array")),
         }
+    }
+
+    /// Ends a path at some bytes of the cursor's member.
+    fn take_member(&mut self, cursor: &Cursor, range: Range<usize>) {
+        let (outline, findings) = &*cursor.contents;
+        let marks = &findings.marks[Mark::touching(&findings.marks, &range)];
+        if !range.is_empty()
+            && marks.iter().all(|mark| mark.kind() == Kind::Skipped)
+            && intervals::outside(range.clone(), marks.iter().map(|mark| mark.range())).next().is_none()
+        {
+            self.immovable.upwards.get_or_insert((cursor.portion(range.clone()), "host-only"));
+            self.immovable.downwards.get_or_insert((cursor.portion(range.clone()), "host-only"));
+        }
+        let targets = || marks.iter().filter_map(|&mark| findings.target(mark));
+        let is_only_links = marks.iter().map(|mark| mark.width()).sum::<usize>() >= range.len();
+        let may_return = targets().any(may_return)
+            || marks.iter().any(|mark| mark.kind() == Kind::Null)
+            || matches!(marks, [length] if length.kind() == Kind::Shape)
+            || (cursor.element.comes_back() && !(is_only_links && targets().next().is_some()));
+        let flow = cursor.entry.map_or(cursor.element.flow, |entry| outline.entries[entry].flow);
+        self.take(cursor.portion(range), flow, may_return);
+    }
+
+    /// Ends a path at a part that travels as `flow` says.
+    fn take(&mut self, portion: Portion, flow: Flow, may_return: bool) {
+        let role = match (flow.contains(Flow::SENT), flow.contains(Flow::RETURNED)) {
+            (false, _) => Some("scratch"),
+            (true, false) => Some("input-only"),
+            (true, true) => (!may_return).then_some("constant"),
+        };
+        if let Some(role) = role {
+            self.immovable.downwards.get_or_insert_with(|| (portion.clone(), role));
+            if !flow.contains(Flow::SENT) {
+                self.immovable.upwards.get_or_insert_with(|| (portion.clone(), role));
+            }
+        }
+        self.found.push(portion);
     }
 
     fn follow(&mut self, cursor: &Cursor, link: Mark, member: Range<usize>, remainder: Remainder<'_>) -> Outcome<()> {
@@ -238,6 +279,11 @@ impl Search<'_, '_> {
     }
 }
 
+/// Whether a download may write an object, or something that its links reach.
+fn may_return(object: &Object) -> bool {
+    object.comes_back() || (object.element.is_walked() && object.flow.contains(Flow::RETURNED))
+}
+
 impl Cursor {
     fn portion(&self, window: Range<usize>) -> Portion {
         Portion { object: self.element, window: Some(window), way: Some(self.way.clone()) }
@@ -246,7 +292,7 @@ impl Cursor {
 
 /// The contiguous runs of a section of an array of `count` elements, or `None` if it does not fit or repeats elements
 /// more often than the array has any.
-fn section(mut first: usize, dimensions: &[Dimension], count: usize) -> Option<Vec<Range<usize>>> {
+pub(crate) fn section(mut first: usize, dimensions: &[Dimension], count: usize) -> Option<Vec<Range<usize>>> {
     if dimensions.iter().any(|dimension| dimension.count == 0) {
         return Some(Vec::new());
     }
@@ -270,7 +316,7 @@ fn section(mut first: usize, dimensions: &[Dimension], count: usize) -> Option<V
         match &mut runs[..] {
             [run] if run.len() == stride => run.end = run.start + stride * count,
             _ => {
-                let moved = |index| runs.iter().map(move |run| crate::intervals::shifted(run, index * stride));
+                let moved = |index| runs.iter().map(move |run| intervals::shifted(run, index * stride));
                 runs = (0..count).flat_map(moved).collect();
             }
         }

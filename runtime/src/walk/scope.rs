@@ -3,7 +3,13 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{Arrival, Depth, Parts, Step, Walk};
-use crate::{HostAddress, describe::Object, error::Outcome, intervals};
+use crate::{
+    ErrorKind, HostAddress,
+    backend::Side,
+    describe::Object,
+    error::{Failure, Outcome},
+    intervals,
+};
 
 /// An object, or some bytes of it.
 #[derive(Clone, Debug)]
@@ -35,6 +41,13 @@ impl Portion {
     }
 }
 
+/// The first part that a path names and that an update cannot move, each way, with the role that keeps it from moving.
+#[derive(Debug, Default)]
+pub(super) struct Immovable {
+    pub upwards: Option<(Portion, &'static str)>,
+    pub downwards: Option<(Portion, &'static str)>,
+}
+
 /// Where a walk starts, and what it leaves out.
 #[derive(Debug, Default)]
 pub(crate) struct Scope {
@@ -47,6 +60,7 @@ pub(crate) struct Scope {
     /// For each of those, the highest address that it or an earlier one ends at.
     reaches: Vec<HostAddress>,
     is_whole: bool,
+    immovable: Immovable,
     /// An entry reaches every start through links that are not about to change.
     pub is_anchored: bool,
 }
@@ -72,11 +86,13 @@ impl Scope {
         for &root in roots.iter().filter(|root| !root.is_empty()) {
             match &parts.only {
                 None => scope.starts.push(root.into()),
-                Some(only) => only
-                    .iter()
-                    .try_for_each(|choice| choice.find(walk, root, &mut scope.starts, &mut scope.approaches))?,
+                Some(only) => only.iter().try_for_each(|choice| {
+                    choice.find(walk, root, &mut scope.starts, &mut scope.approaches, &mut scope.immovable)
+                })?,
             }
-            parts.except.iter().try_for_each(|choice| choice.find(walk, root, &mut scope.excluded, &mut Vec::new()))?;
+            parts.except.iter().try_for_each(|choice| {
+                choice.find(walk, root, &mut scope.excluded, &mut Vec::new(), &mut Immovable::default())
+            })?;
         }
         scope.excluded.sort_by_key(|portion| portion.object.address);
         let mut reach = HostAddress::NULL;
@@ -85,6 +101,17 @@ impl Scope {
             reach
         }));
         Ok(scope)
+    }
+
+    /// Refuses an update with a path to a member that does not travel `to` that side (rule 8).
+    pub(crate) fn require_movable(&self, to: Side) -> Outcome<()> {
+        match if to == Side::Device { &self.immovable.upwards } else { &self.immovable.downwards } {
+            Some((Portion { object, window, .. }, role)) if self.depth != Depth::Links => Err(match window {
+                Some(window) => Failure::at(*object, window.start, ErrorKind::Immovable(role)),
+                None => Failure::of(*object, ErrorKind::Immovable(role)),
+            }),
+            _ => Ok(()),
+        }
     }
 
     /// The first steps of a walk: the starts that need describing, each with the tag for its position.

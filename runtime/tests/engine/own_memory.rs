@@ -83,7 +83,6 @@ fn only_unmap_data_ends_what_map_data_began() -> Result<()> {
         assert_eq!(device.counts(&u), Some((0, 1)));
         assert_eq!(device.call().copyin(flat(&mut u))?, memory);
         assert_eq!(device.counts(&u), Some((0, 2)));
-        assert!(!device.call().is_last_exit(flat(&mut u), deepmap::Release::Finalize)?);
         device.call().copyout(flat(&mut u))?;
         device.call().delete(flat(&mut u))?;
         assert_eq!(device.counts(&u), Some((0, 1)));

@@ -1,0 +1,208 @@
+//! Leaving (rules 1 and 2).
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    Operation, Subject, Ticket,
+    download::{GivenUp, Request},
+};
+use crate::{
+    describe::{Intent, Object},
+    error::{Outcome, Place},
+    plan,
+    table::{Block, BlockId, BlockSet, Count, Counts, Status},
+    transfer::Order,
+    walk::{Parts, Walk},
+};
+
+/// What an exit does with data that leaves the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leaving {
+    /// Copies it back.
+    Copyout,
+    /// Drops it, and reads no host memory.
+    Delete,
+}
+
+/// What an exit takes from an entry's counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Release {
+    /// One, from this count.
+    One(Count),
+    /// All of the dynamic count.
+    Finalize,
+}
+
+impl Release {
+    /// What it leaves of `counts`.
+    pub(super) fn leaves(self, mut counts: Counts) -> Counts {
+        match self {
+            Self::One(count) => *counts.of(count) = counts.of(count).saturating_sub(1),
+            Self::Finalize => counts.dynamic = 0,
+        }
+        counts
+    }
+}
+
+impl Operation<'_> {
+    /// Returns the ticket of its download, if it is a queued copyout that has one.
+    ///
+    /// # Safety
+    /// For a copyout, as for [`Operation::walking`], and nothing else reads the graph either.
+    pub(crate) unsafe fn exit(
+        &mut self,
+        subject: &Subject,
+        leaving: Leaving,
+        release: Release,
+    ) -> Outcome<Option<Ticket>> {
+        let (root, table) = (subject.root, &mut self.state.table);
+        if root.is_empty() {
+            return Ok(None);
+        }
+        let Some(id) = table.find(&root)? else {
+            if leaving == Leaving::Copyout && root.element.is_walked() && table.blocks.live() > 0 {
+                // SAFETY: passed on to the caller.
+                let mut walk = unsafe { Walk::new(self.workers, Intent::Read) };
+                plan::refuse_moved_root(&mut walk, table, &root)
+                    .map_err(|failure| failure.in_place(Place::Path(String::new())))?;
+            }
+            return Ok(None);
+        };
+        let Some(entry) = table.entry(id) else { return Ok(None) };
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match entry.sections {
+                Some(_) => self.exit_section(id, subject, leaving, release),
+                None => self.exit_root(id, subject, leaving, release),
+            }
+        }
+    }
+
+    unsafe fn exit_root(
+        &mut self,
+        id: BlockId,
+        subject: &Subject,
+        leaving: Leaving,
+        release: Release,
+    ) -> Outcome<Option<Ticket>> {
+        let (root, is_whole) = (subject.root, subject.writes_all(&self.state.table[id]));
+        let entry = self.state.table.enter(id, self.origin);
+        let (before, counts) = (entry.stakes, release.leaves(entry.counts));
+        let taken = entry.counts.total() - counts.total();
+        if taken == 0 {
+            return Ok(None);
+        }
+        let mut stakes = before;
+        let ends_a_present =
+            leaving == Leaving::Delete && release == Release::One(Count::Structured) && stakes.present > 0;
+        if is_whole && ends_a_present {
+            stakes.present -= 1;
+        } else if is_whole {
+            stakes.writers = stakes.writers.saturating_sub(taken);
+        }
+        stakes.present = stakes.present.min(counts.structured);
+        stakes.writers = stakes.writers.min(counts.total() - stakes.present);
+        let is_last = counts == Counts::default() && !entry.is_mapped;
+        let enters_again = !is_whole && !is_last && entry.open(&root).is_some_and(|open| *open > taken);
+        let is_due = leaving == Leaving::Copyout && stakes.writers == 0 && !entry.is_mapped && !enters_again;
+        let given_up = GivenUp {
+            dynamic: entry.counts.dynamic - counts.dynamic,
+            writers: before.writers - stakes.writers,
+            section: None,
+        };
+        let dies_at_once = entry.downloads == 0 && self.order == Order::Blocking;
+        if is_last {
+            let workers = self.workers;
+            self.listen(|listener| listener.leaving(id, leaving, workers))?;
+        }
+
+        let (mut ticket, mut is_skipped) = (None, leaving == Leaving::Copyout);
+        let dead = if is_due && is_last { self.dying_with(id) } else { BlockSet::default() };
+        self.state.table.enter(id, self.origin).stakes = stakes;
+        if is_due && let Some(request) = self.copyout_request(id, subject, is_last || before.writers > 0, &dead) {
+            // SAFETY: passed on to the caller.
+            let downloaded = unsafe { self.download(Request { given_up, ..request }) };
+            ticket = downloaded.inspect_err(|_| self.state.table.enter(id, self.origin).stakes = before)?;
+            is_skipped = false;
+        }
+        let entry = self.state.table.enter(id, self.origin);
+        entry.counts = counts;
+        if let Some(open) = entry.open(&root) {
+            *open = open.saturating_sub(taken).min(counts.total());
+        }
+        self.note(|record| (record.counts, record.skipped) = (Some(counts), is_skipped && !is_last));
+        self.sweep(id, (is_due && is_last && dies_at_once).then_some(dead));
+        Ok(ticket)
+    }
+
+    /// What a copyout from a block brings back, if anything. One that ends the entry or its last writer also speaks
+    /// `for_all` the graphs that have entered there.
+    fn copyout_request(&mut self, id: BlockId, subject: &Subject, for_all: bool, dead: &BlockSet) -> Option<Request> {
+        let (table, root) = (&mut self.state.table, subject.root);
+        let block = table[id];
+        let is_untyped =
+            root.host_range() == block.host_range() && block.element.visit.is_some() && !root.element.is_walked();
+        let own =
+            if is_untyped && subject.section.is_none() { Object { flow: root.flow, ..block.object() } } else { root };
+        let known = table.entry(id).filter(|_| for_all).into_iter().flat_map(|entry| entry.roots.values());
+        let mut roots =
+            Vec::from_iter(known.map(|&(root, _)| root).filter(|known| !known.is(own.address, own.count, own.element)));
+        match &subject.section {
+            _ if block.offset_of(&own).is_none() => {}
+            Some((runs, _)) => roots.extend(super::sections::objects(&root, runs)),
+            None => roots.push(own),
+        }
+        let window = |root: &Object| block.offset_of(root).map(|offset| offset..offset + root.device_bytes());
+        let returning = table.returning(id, roots.iter().filter_map(window).collect(), dead, self.workers);
+        (returning.contains(id) && !roots.is_empty()).then(|| Request {
+            roots,
+            parts: Parts::all(),
+            returning: Some(returning),
+            given_up: GivenUp::default(),
+        })
+    }
+
+    /// The blocks that die when the entry of one ends.
+    pub(super) fn dying_with(&self, id: BlockId) -> BlockSet {
+        let is_kept = |other, block: &Block| block.status.contains(Status::ENTERED) && other != id;
+        self.state.table.collect(&[id], &FxHashSet::default(), is_kept, self.workers)
+    }
+
+    /// Ends the entry of a block if nothing wants it any more, and removes what dies with it, which may be known.
+    pub(super) fn sweep(&mut self, id: BlockId, dead: Option<BlockSet>) {
+        if self.state.table.entry(id).is_none_or(|entry| entry.is_counted() || entry.downloads > 0) {
+            return;
+        }
+        let dead = dead.unwrap_or_else(|| self.dying_with(id));
+        self.release_margins(id);
+        self.state.table.remove_entry(id);
+        self.remove(&dead);
+    }
+
+    /// Removes the blocks that were kept for a root which has not claimed them.
+    pub(super) fn end_trades(&mut self) {
+        while let ended @ [_, ..] = &self.state.table.trades.take_ended()[..] {
+            let (table, is_kept) = (&mut self.state.table, |_, block: &Block| block.status.contains(Status::ENTERED));
+            let dead = table.collect_losing(ended, &[], &FxHashSet::default(), is_kept, self.workers);
+            ended.iter().for_each(|&id| table[id].referrers -= 1);
+            self.remove(&dead);
+        }
+    }
+
+    /// Removes blocks that nothing keeps.
+    pub(super) fn remove(&mut self, dead: &BlockSet) {
+        self.retire(dead);
+        let table = &mut self.state.table;
+        table.unindex(dead, self.workers);
+        table.unbind_views_into(dead);
+        let storage = table.remove(dead, self.workers);
+        self.release(storage);
+    }
+
+    /// Tells all that keep track of blocks that these are about to lose their storage.
+    pub(super) fn retire(&mut self, dead: &BlockSet) {
+        self.state.watch.removing(&self.state.table, dead);
+        self.unregister(dead);
+        self.spoil_downloads(dead);
+    }
+}

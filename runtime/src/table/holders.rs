@@ -1,0 +1,163 @@
+//! The links that lead into each block, for questions that go from a block up to the entries.
+//!
+//! Few calls ask, so the index is built at the first question. After that, changes only note where they have written
+//! links, and the next question enters those. A listed link may be gone, so each is checked when it is met.
+
+use std::{collections::BTreeSet, hash::Hash, ops::Bound, ops::Range};
+
+use rustc_hash::FxHashMap;
+
+use super::{BlockId, BlockSet, Table};
+use crate::describe::Mark;
+
+/// A recorded link: the block that holds it, and its position among the table's marks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Holding {
+    pub holder: BlockId,
+    pub position: u32,
+}
+
+const NONE: Holding = Holding { holder: BlockId(u32::MAX), position: u32::MAX };
+const LOWEST: Holding = Holding { holder: BlockId(0), position: 0 };
+
+#[derive(Default)]
+pub(super) struct Holders {
+    /// One link for each block. Most have no other.
+    first: Vec<Holding>,
+    others: BTreeSet<(BlockId, Holding)>,
+    /// Blocks, and the positions among their marks, that have not been entered yet.
+    unread: Vec<(Range<usize>, Range<usize>)>,
+}
+
+impl Holders {
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(&self.first[..]) + self.others.len() * size_of::<(BlockId, Holding)>()
+    }
+}
+
+/// How far the links into a block have been gone through.
+#[derive(Clone, Copy)]
+enum Cursor {
+    Start,
+    Others(Bound<Holding>),
+}
+
+impl Table {
+    /// Notes that the marks at `positions` of the blocks `ids` are new.
+    pub(crate) fn note_links(&mut self, ids: Range<usize>, positions: Range<usize>) {
+        match &mut self.holders {
+            Some(holders) if holders.unread.len() < self.blocks.items.len() => holders.unread.push((ids, positions)),
+            // Building it anew is quicker by now.
+            _ => self.holders = None,
+        }
+    }
+
+    /// Takes the links of blocks that are leaving, and those into them, out of the index.
+    pub(super) fn forget_holders(&mut self, set: &BlockSet) {
+        if set.len() == self.blocks.live() {
+            self.holders = None;
+        }
+        let Some(holders) = &mut self.holders else { return };
+        for ids in set.ranges() {
+            let into = (BlockId::new(ids.start), LOWEST)..(BlockId::new(ids.end), LOWEST);
+            holders.others.extract_if(into, |_| true).for_each(drop);
+            self.blocks.items[ids.clone()].iter_mut().for_each(|block| block.mark_count = 0);
+        }
+    }
+
+    /// The recorded links into a block.
+    pub(crate) fn holdings(&mut self, id: BlockId) -> impl Iterator<Item = (Holding, Mark)> {
+        let mut cursor = Cursor::Start;
+        std::iter::from_fn(move || self.next_holding(id, &mut cursor))
+    }
+
+    /// Whether some chain of links leads up from `start` to where `arrives` holds. A search has a block and a `Need`,
+    /// which `step` turns into that of a link's holder, unless the link does not count. `known` keeps the answers.
+    pub(crate) fn leads_up<Need: Copy + Eq + Hash>(
+        &mut self,
+        start: (BlockId, Need),
+        known: &mut FxHashMap<(BlockId, Need), bool>,
+        arrives: impl Fn(&Self, BlockId, Need) -> bool,
+        mut step: impl FnMut(&Self, Need, Holding, Mark) -> Option<Need>,
+    ) -> bool {
+        let (mut chain, mut given_up, mut next) = (Vec::new(), Vec::new(), Some(start));
+        loop {
+            if let Some(node @ (id, need)) = next.take() {
+                match known.get(&node) {
+                    Some(true) => break,
+                    Some(false) => {}
+                    None if arrives(self, id, need) => break,
+                    None => {
+                        known.insert(node, false);
+                        chain.push((node, Cursor::Start));
+                    }
+                }
+            }
+            let Some(((id, need), cursor)) = chain.last_mut() else { return false };
+            match self.next_holding(*id, cursor) {
+                Some((holding, link)) => next = step(self, *need, holding, link).map(|need| (holding.holder, need)),
+                None => given_up.extend(chain.pop().map(|(node, _)| node)),
+            }
+        }
+        // A block on a cycle may have been given up only because the search was already in it.
+        given_up.iter().for_each(|node| _ = known.remove(node));
+        known.extend(chain.into_iter().map(|(node, _)| (node, true)));
+        true
+    }
+
+    fn next_holding(&mut self, id: BlockId, cursor: &mut Cursor) -> Option<(Holding, Mark)> {
+        self.read_links();
+        loop {
+            let holders = self.holders.as_ref()?;
+            let holding = match *cursor {
+                Cursor::Start => holders.first.get(id.index()).copied().unwrap_or(NONE),
+                Cursor::Others(from) => {
+                    holders.others.range((from.map(|from| (id, from)), Bound::Included((id, NONE)))).next()?.1
+                }
+            };
+            *cursor = Cursor::Others(match *cursor {
+                Cursor::Start => Bound::Included(LOWEST),
+                Cursor::Others(_) => Bound::Excluded(holding),
+            });
+            match self.link_into(id, holding) {
+                Some(link) => return Some((holding, link)),
+                None => _ = self.holders.as_mut()?.others.remove(&(id, holding)),
+            }
+        }
+    }
+
+    /// The link, if it is still there and leads into the block.
+    fn link_into(&self, id: BlockId, Holding { holder, position }: Holding) -> Option<Mark> {
+        let is_there = self.blocks.items.get(holder.index())?.marks().contains(&(position as usize));
+        is_there.then(|| self.marks.items[position as usize]).filter(|&link| self.target(link) == Some(id))
+    }
+
+    /// Brings the index up to date.
+    #[inline]
+    fn read_links(&mut self) {
+        if self.holders.as_ref().is_some_and(|holders| holders.unread.is_empty()) {
+            return;
+        }
+        let mut holders = self.holders.take().unwrap_or_else(|| Holders {
+            unread: self.blocks.used().map(|ids| (ids, 0..usize::MAX)).collect(),
+            ..Holders::default()
+        });
+        holders.first.resize(self.blocks.items.len(), NONE);
+        for (ids, wanted) in std::mem::take(&mut holders.unread) {
+            for holder in (ids.start..ids.end.min(self.blocks.items.len())).map(BlockId::new) {
+                for position in self[holder].marks().take(wanted.end).skip(wanted.start) {
+                    let Some(target) = self.target(self.marks.items[position]) else { continue };
+                    let (holding, first) =
+                        (Holding { holder, position: position as u32 }, &mut holders.first[target.index()]);
+                    if *first == holding || self.link_into(target, *first).is_none() {
+                        *first = holding;
+                        holders.others.remove(&(target, holding));
+                    } else {
+                        holders.others.insert((target, holding));
+                    }
+                }
+            }
+        }
+        self.holders = Some(holders);
+    }
+}

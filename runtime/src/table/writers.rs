@@ -1,0 +1,122 @@
+//! Which entries may write a block, and so whose copyout brings it back (rule 1).
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{BlockId, BlockSet, Status, Table};
+use crate::{
+    describe::{Mark, Passage},
+    workers::Workers,
+};
+
+/// How much of a block a download along some chain of links may write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Right {
+    Cells,
+    All,
+}
+
+impl Right {
+    /// The right to a link's target, for one who has this right to its holder.
+    fn through(self, link: Mark) -> Option<Self> {
+        match link.passage() {
+            Passage::AsHolder => Some(self),
+            Passage::Writable => Some(Self::All),
+            Passage::Constant => Some(Self::Cells),
+            Passage::Input | Passage::Scratch => None,
+        }
+    }
+
+    /// The least right to a link's holder that gives this right to its target.
+    fn before(self, link: Mark) -> Option<Self> {
+        let suffices =
+            |&holder: &Self| holder.through(link).is_some_and(|target| target == Self::All || target == self);
+        [Self::Cells, Self::All].into_iter().find(suffices)
+    }
+}
+
+impl Table {
+    /// The blocks that a copyout brings back: those that leave, and those that stay but that no entry will bring back
+    /// later. Its roots are the `windows` of the block `root`, whose entry has the counts that the copyout leaves.
+    pub(crate) fn returning(
+        &mut self,
+        root: BlockId,
+        windows: Vec<Range<usize>>,
+        leaving: &BlockSet,
+        workers: &Workers,
+    ) -> BlockSet {
+        let mut pending = self.links_out_of(leaving, workers);
+        if !leaving.contains(root) {
+            pending.extend(windows.into_iter().map(|window| (root, window, Right::All)));
+        }
+        let (mut returning, mut seen, mut known) =
+            (leaving.ranges().to_vec(), FxHashSet::default(), Default::default());
+        while let Some(reached) = pending.pop() {
+            let (id, window, right) = reached.clone();
+            if seen.insert(reached) && !self.has_a_writer((id, right), leaving, &mut known) {
+                returning.push(id.index()..id.index() + 1);
+                pending.extend(self.marks_in(&self[id], &window).iter().filter_map(|&link| self.behind(link, right)));
+            }
+        }
+        BlockSet::new(returning)
+    }
+
+    /// Whether every way from an entry to a block goes through a scratch member.
+    pub(crate) fn is_only_scratch(&mut self, id: BlockId, known: &mut FxHashMap<(BlockId, ()), bool>) -> bool {
+        let is_entered = |table: &Self, id, ()| table[id].status.contains(Status::ENTERED);
+        self[id].status.contains(Status::UNSENT)
+            && !self.leads_up((id, ()), known, is_entered, |_, (), _, link| {
+                (link.passage() != Passage::Scratch).then_some(())
+            })
+    }
+
+    /// What a link reaches, and with which right.
+    fn behind(&self, link: Mark, right: Right) -> Option<(BlockId, Range<usize>, Right)> {
+        let (target, object) = self.reach(link)?;
+        let offset = self[target].offset_of(&object)?;
+        Some((target, offset..offset + object.device_bytes(), right.through(link)?))
+    }
+
+    /// What the links of a set reach outside it.
+    fn links_out_of(&self, set: &BlockSet, workers: &Workers) -> Vec<(BlockId, Range<usize>, Right)> {
+        if set.len() == self.blocks.live() {
+            return Vec::new();
+        }
+        let found = workers.map(workers.split_ranges(&self.marks_of_all(set, workers)), |marks| {
+            let links = marks.into_iter().flat_map(|positions| &self.marks.items[positions]);
+            let outward = links.filter(|&&link| self.target(link).is_some_and(|target| !set.contains(target)));
+            FxHashSet::from_iter(outward.filter_map(|&link| self.behind(link, Right::All)))
+        });
+        found.into_iter().flatten().collect()
+    }
+
+    /// Whether some entry's copyout would write all of a block, with at least the given right.
+    fn has_a_writer(
+        &mut self,
+        start: (BlockId, Right),
+        leaving: &BlockSet,
+        known: &mut FxHashMap<(BlockId, Right), bool>,
+    ) -> bool {
+        // A copyout follows only the links that its own types show.
+        let is_followed = |table: &Self, id: BlockId| !table[id].status.intersects(Status::MIXED | Status::ORPHANED);
+        let is_written = |table: &Self, id, _| table.entry(id).is_some_and(|entry| entry.has_a_writer());
+        is_followed(self, start.0)
+            && self.leads_up(start, known, is_written, |table, right, holding, link| {
+                let holder = holding.holder;
+                let counts = !leaving.contains(holder)
+                    && is_followed(table, holder)
+                    && table.reaches_all(link)
+                    && !table.trades.is_outdated(holder, link);
+                right.before(link).filter(|_| counts)
+            })
+    }
+
+    /// Whether a link leads to all of a block, and on through all of its links.
+    fn reaches_all(&self, link: Mark) -> bool {
+        self.reach(link).is_some_and(|(target, object)| {
+            let block = &self[target];
+            object.host_range() == block.host_range() && (block.mark_count == 0 || object.element == block.element)
+        })
+    }
+}

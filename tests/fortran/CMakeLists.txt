@@ -20,7 +20,7 @@ function(add_fortran_test name)
     deepmap_add_test(fortran-${name})
 endfunction()
 
-add_fortran_test(scenarios scenarios.f90 arrays.f90 by_hand.f90 changes.f90 graphs.F90)
+add_fortran_test(scenarios scenarios.f90 arrays.f90 by_hand.f90 changes.f90 graphs.F90 results.f90)
 add_test(NAME fortran-scenarios-by-copies COMMAND fortran-scenarios)
 set_tests_properties(fortran-scenarios-by-copies PROPERTIES ENVIRONMENT DEEPMAP_TEST_BY_COPIES=1)
 add_fortran_test(managed managed.f90)

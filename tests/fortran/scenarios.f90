@@ -4,11 +4,14 @@ program scenarios
   use by_hand
   use changes
   use graphs
+  use results
   implicit none
 
   call first_program()
   call kinds()
   call sections()
+  call independent_sections()
+  call sections_with_allocatables()
   call components_of_arrays()
   call counts_and_regions()
   call queues()
@@ -22,6 +25,7 @@ program scenarios
   call reallocation(first_to_leave=1)
   call reallocation(first_to_leave=2)
   call new_bounds()
+  call new_allocatables()
   call change_after_many_updates()
   call bounds_through_a_part()
   call roles()

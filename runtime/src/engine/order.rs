@@ -7,7 +7,7 @@ use super::{
     download::{Contents, Delivery, Download},
 };
 use crate::{
-    HostAddress, Origin,
+    ErrorKind, HostAddress, Origin,
     backend::{Side, Stream},
     error::{Failure, Outcome},
     intervals,
@@ -85,8 +85,17 @@ impl Operation<'_> {
     /// Delivers the downloads that a call has found in its way. Says whether there were any.
     pub(super) fn deliver_awaited(&mut self) -> Outcome<bool> {
         let awaited = std::mem::take(&mut self.awaited);
-        // SAFETY: whoever queued them promised that their host memory would be fit for this.
-        awaited.iter().try_for_each(|&ticket| unsafe { self.deliver_early(ticket) })?;
+        for &ticket in &awaited {
+            // SAFETY: whoever queued it promised that its host memory would be fit for this.
+            unsafe { self.deliver_early(ticket) }.map_err(|failure| match failure.kind() {
+                ErrorKind::Unsent { .. } => Failure::invalid(format!(
+                    "{} has queued a download of the same data, and its links have changed since. Nothing was changed. \
+                     Send them with a links update first, or wait before changing them",
+                    self.state.downloads[&ticket].origin
+                )),
+                _ => failure,
+            })?;
+        }
         Ok(!awaited.is_empty())
     }
 

@@ -177,7 +177,9 @@ impl Change<'_> {
         self.plan.claimed.iter().for_each(|&id| table.claim(id));
         let outdated = Vec::from_iter(self.plan.outdated.iter().map(|&(place, _)| place));
         let unclaimed = if self.plan.purpose == Purpose::Links { Unclaimed::Protected } else { Unclaimed::Discarded };
-        table.open_trade(&outdated, &self.plan.spared, unclaimed);
+        if let Some(trade) = table.trades.open(&outdated, unclaimed).or(self.plan.continued) {
+            table.keep_for(trade, &self.plan.spared);
+        }
         table.note_links(self.new.clone(), 0..usize::MAX);
         let storage = table.remove(&self.plan.dead, workers);
         self.plan.assign_roles(table, &self.homes);

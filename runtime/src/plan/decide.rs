@@ -15,7 +15,7 @@ use crate::{
     backend::Backend,
     describe::{Flow, Object},
     error::{Failure, Outcome},
-    table::{Block, BlockId, BlockSet, Place, Status, Table, Unclaimed},
+    table::{Block, BlockId, BlockSet, Place, Status, Table, TradeNumber, Unclaimed},
     walk::{Scope, Survey, Walk},
     workers::Workers,
 };
@@ -59,6 +59,8 @@ pub(crate) struct Plan<'a> {
     pub(super) outdated: Vec<(Place, BlockId)>,
     /// Blocks that would be dead, but may have gone to the holders of those links.
     pub(super) spared: BlockSet,
+    /// An earlier trade that they may be part of.
+    pub(super) continued: Option<TradeNumber>,
     /// The survey's counts of links hold for the new blocks.
     pub(super) keeps_links: bool,
     pub(super) purpose: Purpose,
@@ -73,7 +75,7 @@ impl<'a> Plan<'a> {
         backend: &dyn Backend,
     ) -> Outcome<Self> {
         let (survey, groups, site) = take::survey(walk, scope, purpose, table)?;
-        let (workers, (revisions, drafts, dead, stale, resent, claimed, outdated, spared, keeps_links)) =
+        let (workers, (revisions, drafts, dead, stale, resent, claimed, outdated, spared, continued, keeps_links)) =
             (walk.workers, Default::default());
         let mut plan = Self {
             survey,
@@ -88,6 +90,7 @@ impl<'a> Plan<'a> {
             claimed,
             outdated,
             spared,
+            continued,
             keeps_links,
             purpose,
         };
@@ -194,9 +197,10 @@ impl<'a> Plan<'a> {
         };
         let mut dead = dead_without(&[], &self.spared);
         self.outdated.retain(|&((holder, _), _)| !dead.contains(holder));
-        let mut unclaimed = table.trades.ending_with(self.cut_places(table));
+        let (mut unclaimed, continued) = table.trades.after(self.cut_places(table), &self.claimed);
+        self.continued = continued;
         unclaimed.retain(|&(id, _)| !kept.contains(id));
-        if !self.outdated.is_empty() {
+        if !self.outdated.is_empty() || continued.is_some() {
             // What the survey reaches only a part of, or finds reused, has gone nowhere.
             let inhabited: BlockSet = self.groups.groups.iter().filter_map(Group::present_block).collect();
             let let_go = cut.iter().filter_map(|&position| table.target(table.marks.items[position]));

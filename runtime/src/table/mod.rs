@@ -43,7 +43,7 @@ pub(crate) use samples::{Sampled, Samples};
 pub(crate) use sections::{Runs, Section, Sections};
 pub(crate) use selection::{Selection, Span};
 pub(crate) use slots::Slots;
-pub(crate) use trades::{Place, Trades, Unclaimed};
+pub(crate) use trades::{Place, TradeNumber, Trades, Unclaimed};
 pub(crate) use views::Rebinding;
 
 /// How a host range relates to the table.

@@ -13,6 +13,8 @@ use crate::describe::Mark;
 /// A link, by its holder and its offset there.
 pub(crate) type Place = (BlockId, usize);
 
+pub(crate) type TradeNumber = u64;
+
 /// What becomes of kept blocks that nobody claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unclaimed {
@@ -27,15 +29,15 @@ struct Trade {
     unclaimed: Unclaimed,
 }
 
-/// Trades have numbers, and each kept block counts as having one more link.
+/// Each kept block counts as having one more link.
 #[derive(Default)]
 pub(crate) struct Trades {
-    open: FxHashMap<u64, Trade>,
-    outdated: BTreeMap<Place, u64>,
-    kept: FxHashMap<BlockId, u64>,
+    open: FxHashMap<TradeNumber, Trade>,
+    outdated: BTreeMap<Place, TradeNumber>,
+    kept: FxHashMap<BlockId, TradeNumber>,
     /// Blocks whose trade has ended, and whose extra link is still counted.
     ended: Vec<BlockId>,
-    latest: u64,
+    latest: TradeNumber,
 }
 
 impl Trades {
@@ -43,19 +45,36 @@ impl Trades {
         self.outdated.contains_key(&(holder, link.offset()))
     }
 
-    /// The blocks whose trades would end if the links at `places` went.
-    pub(crate) fn ending_with(&self, places: impl Iterator<Item = Place>) -> Vec<(BlockId, Unclaimed)> {
-        let mut going = FxHashMap::<u64, usize>::default();
-        if !self.kept.is_empty() {
-            places
-                .filter_map(|place| self.outdated.get(&place))
-                .for_each(|&number| *going.entry(number).or_default() += 1);
+    /// What becomes of the open trades if the links at `cut` go and the blocks `claimed` get new ones. Returns the blocks
+    /// of those that end, and one that is claimed from and goes on.
+    pub(crate) fn after(
+        &self,
+        cut: impl Iterator<Item = Place>,
+        claimed: &[BlockId],
+    ) -> (Vec<(BlockId, Unclaimed)>, Option<TradeNumber>) {
+        if self.kept.is_empty() {
+            return (Vec::new(), None);
         }
-        let ending = going.into_iter().filter(|(number, links)| self.open[number].outdated == *links);
-        ending.flat_map(|(number, _)| self.kept_by(number).map(move |id| (id, self.open[&number].unclaimed))).collect()
+        let mut going = FxHashMap::<TradeNumber, usize>::default();
+        cut.filter_map(|place| self.outdated.get(&place)).for_each(|&number| *going.entry(number).or_default() += 1);
+        going.retain(|number, links| self.open[number].outdated == *links);
+        let blocks = |&number: &TradeNumber| self.kept_by(number).map(move |id| (id, self.open[&number].unclaimed));
+        let continued = claimed.iter().filter_map(|id| self.kept.get(id)).find(|number| !going.contains_key(number));
+        (going.keys().flat_map(blocks).collect(), continued.copied())
     }
 
-    /// Notes that a link has gone, or has turned out to be current.
+    /// Opens a trade that lasts for as long as one of the `outdated` links is recorded, if there are any.
+    pub(crate) fn open(&mut self, outdated: &[Place], unclaimed: Unclaimed) -> Option<TradeNumber> {
+        outdated.first()?;
+        outdated.iter().for_each(|&place| self.settle(place));
+        self.latest += 1;
+        let before = self.outdated.len();
+        self.outdated.extend(outdated.iter().map(|&place| (place, self.latest)));
+        self.open.insert(self.latest, Trade { outdated: self.outdated.len() - before, kept: Vec::new(), unclaimed });
+        Some(self.latest)
+    }
+
+    /// Notes that a link has gone.
     pub(crate) fn settle(&mut self, place: Place) {
         let Some(number) = self.outdated.remove(&place) else { return };
         let trade = self.open.get_mut(&number).expect("an outdated link has a trade");
@@ -83,28 +102,18 @@ impl Trades {
         std::mem::take(&mut self.ended)
     }
 
-    fn kept_by(&self, number: u64) -> impl Iterator<Item = BlockId> {
+    fn kept_by(&self, number: TradeNumber) -> impl Iterator<Item = BlockId> {
         self.open[&number].kept.iter().copied().filter(move |id| self.kept.get(id) == Some(&number))
     }
 }
 
 impl Table {
-    /// Keeps blocks for as long as one of the `outdated` links is recorded.
-    pub(crate) fn open_trade(&mut self, outdated: &[Place], kept: &BlockSet, unclaimed: Unclaimed) {
-        if outdated.is_empty() {
-            return;
-        }
-        self.trades.latest += 1;
-        let number = self.trades.latest;
+    /// Keeps blocks until a trade ends.
+    pub(crate) fn keep_for(&mut self, number: TradeNumber, kept: &BlockSet) {
         for id in kept.ids() {
             self[id].referrers += u32::from(self.trades.kept.insert(id, number).is_none());
         }
-        let trades = &mut self.trades;
-        outdated.iter().for_each(|&place| trades.settle(place));
-        let before = trades.outdated.len();
-        trades.outdated.extend(outdated.iter().map(|&place| (place, number)));
-        let trade = Trade { outdated: trades.outdated.len() - before, kept: kept.ids().collect(), unclaimed };
-        trades.open.insert(number, trade);
+        self.trades.open.get_mut(&number).expect("the trade is open").kept.extend(kept.ids());
     }
 
     /// Stops keeping a block that a link leads to again.

@@ -138,7 +138,7 @@ fn a_queued_download_of_an_evicted_block_fails_at_its_own_wait() {
             trial.retried(|device| device.call().copyin(buffer.root()));
             trial.retried(|_| queue.call().update_self(&[buffer.root()], &Parts::all()));
             buffer = Buffer::over(&mut new);
-            let has_failed = !trial.once(trial.0.call().update_device(&[buffer.root()], &Parts::all()));
+            let has_failed = !trial.once(trial.0.call().update_device(&[buffer.root()], &Parts::links().discard()));
             if has_failed && trial.0.call().deviceptr(HostAddress::of(old.as_ptr())).unwrap().is_none() {
                 evictions.set(evictions.get() + 1);
                 trial.0.call().copyin(successor).unwrap();

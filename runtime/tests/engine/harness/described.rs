@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use deepmap::{
     HostAddress, Mirror, Root,
-    describe::{Link, Members, Role, Type, View},
+    describe::{Link, Members, Ownership, Role, Type, View},
 };
 
 pub trait Described: Sized {
@@ -82,5 +82,57 @@ impl Buffer {
     pub fn roots(buffers: &mut [Self]) -> Root {
         static BUFFER: Type = described::<Buffer>("Buffer");
         Root::new(HostAddress::of(buffers.as_mut_ptr()), buffers.len(), &BUFFER)
+    }
+}
+
+/// One link, of a kind that the test chooses, to numbers or to another of these.
+#[repr(C)]
+pub struct Linked {
+    pub target: *mut u8,
+    count: usize,
+    element: &'static Type,
+    pub role: Role,
+    pub ownership: Ownership,
+    pub owns: bool,
+}
+
+static LINKED: Type = described::<Linked>("Linked");
+
+impl Described for Linked {
+    fn members(&self, members: &mut Members<'_>) {
+        let link = Link::pointer(HostAddress::of(self.target), self.count, self.element);
+        members.member("target", 0..8, self.role, |members| {
+            members.link(0, Link { ownership: self.ownership, owns: self.owns, ..link });
+        });
+        members.skip(8..size_of::<Self>());
+    }
+}
+
+impl Linked {
+    /// A raw pointer.
+    pub fn to(values: &mut [f64]) -> Self {
+        let (target, count, element) = (values.as_mut_ptr().cast(), values.len(), f64::device_type());
+        Self { target, count, element, role: Role::Normal, ownership: Ownership::Unknown, owns: false }
+    }
+
+    /// As `std::vector` is.
+    pub fn owning(values: &mut [f64]) -> Self {
+        Self { ownership: Ownership::Contained, owns: true, ..Self::to(values) }
+    }
+
+    pub fn behind(inner: &mut Self) -> Self {
+        Self { target: std::ptr::from_mut(inner).cast(), count: 1, element: &LINKED, ..Self::to(&mut []) }
+    }
+
+    pub fn with(self, role: Role, ownership: Ownership) -> Self {
+        Self { role, ownership, ..self }
+    }
+
+    pub fn root(&mut self) -> Root {
+        Self::roots(std::slice::from_mut(self))
+    }
+
+    pub fn roots(all: &mut [Self]) -> Root {
+        Root::new(HostAddress::of(all.as_mut_ptr()), all.len(), &LINKED)
     }
 }

@@ -17,7 +17,7 @@ use bytemuck::Pod;
 use cudarc::driver::CudaContext;
 use deepmap::{Config, Counts, Device, DeviceAddress, HostAddress, Result, Root, backend::Route};
 
-pub use described::{Buffer, Described, Fields, described};
+pub use described::{Buffer, Described, Fields, Linked, described};
 pub use kernel::{INCREMENT, Kernel, Series, SeriesMirror, compile, load};
 pub use ledger::Ledger;
 

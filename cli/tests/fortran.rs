@@ -64,24 +64,23 @@ fn definitions_reach_the_preprocessor() {
 }
 
 #[test]
-fn a_pointer_with_no_initialiser_needs_a_mark() {
+fn a_pointer_with_no_initialiser_is_a_listed_view() {
     let source = "type t\nreal, pointer :: a(:), b(:) => null()\nend type";
-    module(source, "").fails("m.f90:3: error: t%a has no initialiser").fails("--unmarked-pointers");
-    module(source, "--unmarked-pointers view").writes("('a', x%a, marks=deepmap_view)").writes("('b', x%b)");
-    module(source, "--unmarked-pointers owning").writes("('a', x%a)");
-    module(source, "--unmarked-pointers view --plain t%a").writes("('a', x%a, marks=deepmap_plain)");
+    let unmarked = module(source, "");
+    unmarked.writes("('a', x%a, marks=deepmap_view)").writes("('b', x%b)");
+    assert!(unmarked.messages.starts_with("m.f90:3: note: t%a has no initialiser"));
+    module(source, "--plain t%a").writes("('a', x%a, marks=deepmap_plain)");
     let marked = module(source, "--owning T%A --view t%b --input t%a");
     marked.writes("('a', x%a, marks=deepmap_input)").writes("('b', x%b, marks=deepmap_view)");
     assert_eq!(marked.messages, "");
 }
 
 #[test]
-fn a_c_ptr_needs_a_mark() {
+fn a_c_ptr_is_a_view_or_plain() {
     let source = "use iso_c_binding\ntype t\ntype(c_ptr) :: a\nend type";
-    module(source, "").fails("m.f90:4: error: t%a is a c_ptr");
     module(source, "--view t%a --plain t%a").fails("either a view or plain");
     module(source, "--plain t%a").writes("1, marks=deepmap_plain)");
-    for options in ["--view t%a", "--unmarked-pointers owning"] {
+    for options in ["--view t%a", ""] {
         module(source, options).writes("1, marks=deepmap_view)");
     }
 }

@@ -57,9 +57,6 @@ struct MarkOptions {
     /// This pointer holds a device address, or this component's type, which was not given, holds no links
     #[arg(long, value_name = "TYPE%COMPONENT", value_delimiter = ',')]
     plain: Vec<String>,
-    /// What every pointer with no initialiser and no mark is. Either choice makes an unmarked c_ptr a view
-    #[arg(long, value_name = "MARK")]
-    unmarked_pointers: Option<model::Unmarked>,
 }
 
 pub fn run(arguments: &Arguments) -> ExitCode {
@@ -80,7 +77,7 @@ fn generate(arguments: &Arguments, problems: &mut Problems) -> Option<write::Fil
     }
     problems.none()?;
     arguments.marks.apply(&mut modules, problems);
-    let plan = plan::of(&modules, &arguments.types, arguments.marks.unmarked_pointers, problems);
+    let plan = plan::of(&modules, &arguments.types, problems);
     problems.none().map(|()| write::files(&plan))
 }
 

@@ -15,19 +15,24 @@ impl fmt::Display for Place {
     }
 }
 
-/// The errors of a run.
+/// The messages of a run.
 #[derive(Default)]
 pub struct Problems {
     errors: Vec<String>,
+    notes: Vec<String>,
 }
 
 impl Problems {
     pub fn at(&mut self, place: &Place, message: impl fmt::Display) {
-        self.add(format!("{place}: error: {message}."));
+        add(&mut self.errors, format!("{place}: error: {message}."));
     }
 
     pub fn general(&mut self, message: impl fmt::Display) {
-        self.add(format!("deepmap fortran: error: {message}."));
+        add(&mut self.errors, format!("deepmap fortran: error: {message}."));
+    }
+
+    pub fn note(&mut self, place: &Place, message: impl fmt::Display) {
+        add(&mut self.notes, format!("{place}: note: {message}."));
     }
 
     /// `Some` while there has been no error.
@@ -36,15 +41,17 @@ impl Problems {
     }
 
     pub fn report(self) -> ExitCode {
-        self.errors.iter().for_each(|message| eprintln!("{}", deepmap::Printable(message)));
-        if self.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        let (messages, code) =
+            if self.errors.is_empty() { (self.notes, ExitCode::SUCCESS) } else { (self.errors, ExitCode::FAILURE) };
+        messages.iter().for_each(|message| eprintln!("{}", deepmap::Printable(message)));
+        code
     }
+}
 
-    /// An inherited component is looked at once for each extension.
-    fn add(&mut self, message: String) {
-        if !self.errors.contains(&message) {
-            self.errors.push(message);
-        }
+/// An inherited component is looked at once for each extension.
+fn add(messages: &mut Vec<String>, message: String) {
+    if !messages.contains(&message) {
+        messages.push(message);
     }
 }
 
@@ -52,13 +59,6 @@ impl Problems {
 pub enum Form {
     Free,
     Fixed,
-}
-
-/// What a pointer is that has neither an initialiser nor a mark.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Unmarked {
-    Owning,
-    View,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::model::{Access, Component, Declared, Derived, Mark, Module, Origin, Problems, Storage, Unmarked};
+use super::model::{Access, Component, Declared, Derived, Mark, Module, Origin, Problems, Storage};
 
 /// A type, with the module that defines it.
 #[derive(Clone, Copy)]
@@ -68,13 +68,8 @@ enum Meaning<'a> {
     CPointer,
 }
 
-pub fn of<'a>(
-    modules: &'a [Module],
-    chosen: &[String],
-    unmarked: Option<Unmarked>,
-    problems: &mut Problems,
-) -> Plan<'a> {
-    let mut planner = Planner { modules, unmarked, wanted: Vec::new(), problems };
+pub fn of<'a>(modules: &'a [Module], chosen: &[String], problems: &mut Problems) -> Plan<'a> {
+    let mut planner = Planner { modules, wanted: Vec::new(), problems };
     let all = modules.iter().flat_map(|module| module.types.iter().map(move |derived| Defined { module, derived }));
     let given = all.filter(|it| it.module.origin == Origin::Given);
     let usable: Vec<_> = given.filter(|it| it.is_public() || it.module.include.is_some()).collect();
@@ -119,7 +114,6 @@ pub fn of<'a>(
 
 struct Planner<'a, 'p> {
     modules: &'a [Module],
-    unmarked: Option<Unmarked>,
     wanted: Vec<Defined<'a>>,
     problems: &'p mut Problems,
 }
@@ -261,11 +255,10 @@ impl<'a> Planner<'a, '_> {
             [Mark::Skip, Mark::Input, Mark::Scratch, Mark::Plain].into_iter().filter(|&mark| has(mark)).collect();
         let is_undecided = ![Mark::Skip, Mark::Owning, Mark::View, Mark::Plain].into_iter().any(has);
         let is_bare = component.storage == Storage::BarePointer && component.declared != Declared::Procedure;
-        let is_view = match self.unmarked {
-            _ if !is_undecided || !(is_bare || holds_addresses) => has(Mark::View),
-            None => return Err(undecided_remedy(component, path)),
-            Some(unmarked) => holds_addresses || unmarked == Unmarked::View,
-        };
+        if is_undecided && (is_bare || holds_addresses) {
+            self.problems.note(&component.place, view_by_default(component, path));
+        }
+        let is_view = has(Mark::View) || (is_undecided && (is_bare || holds_addresses));
         marks.extend(is_view.then_some(Mark::View));
         marks.extend((has(Mark::Plain) && has(Mark::Owning)).then_some(Mark::Owning));
         let is_device_pointer = is_pointer && has(Mark::Plain) && !has(Mark::Owning) && !is_view;
@@ -306,17 +299,17 @@ impl<'a> Planner<'a, '_> {
     }
 }
 
-/// Following a pointer that was never set would crash, and as a view it would be null on the device with no warning.
-fn undecided_remedy(component: &Component, path: &str) -> String {
-    let (problem, owning, all) = match component.storage {
-        Storage::Inline => ("is a c_ptr", "", "view"),
-        _ => ("has no initialiser", "`owning` if its target is to be mapped with it, ", "owning or view"),
-    };
-    format!(
-        "{problem}, so deepmap cannot tell where it leads. Mark it {owning}`view` if it leads into data that \
-         something else maps, or `plain` if it holds a device address, as in `!$deepmap view` or --view {path}; or \
-         decide for all with --unmarked-pointers {all}"
-    )
+/// Following a pointer that was never set would crash, so it is a view unless it is marked.
+fn view_by_default(component: &Component, path: &str) -> String {
+    match component.storage {
+        Storage::Inline => format!(
+            "{path} is a c_ptr, so it is a view. If it holds a device address, mark it with `!$deepmap plain` or --plain {path}"
+        ),
+        _ => format!(
+            "{path} has no initialiser, so it is a view. If it owns its target, add `=> null()`, or mark it with \
+             `!$deepmap owning` or --owning {path}"
+        ),
+    }
 }
 
 fn include_remedy(module: &Module) -> String {

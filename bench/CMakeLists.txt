@@ -1,42 +1,35 @@
-# The benchmark's C, C++ and Fortran programs, as a user's project on the installed package. bench/build drives it.
+# The benchmark's C, C++ and Fortran libraries, as a user's project on the installed package. bench/build drives it.
 cmake_minimum_required(VERSION 3.20)
 project(deepmap_bench LANGUAGES C CXX Fortran)
 
-option(DEEPMAP_BENCH_CUDA "Build the kernel with nvcc. Without it the programs need the emulated device" ON)
+if(NOT CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+    message(FATAL_ERROR "The benchmark reads gfortran's descriptors. Set FC=gfortran.")
+endif()
 
 set(CMAKE_C_STANDARD 99)
 set(CMAKE_CXX_STANDARD 17)
-set(CMAKE_CUDA_STANDARD 17)
-# The programs find libdeepmap.so beside them.
+# The libraries find libdeepmap.so and gfortran's runtime beside them. Unlike a RUNPATH, an RPATH also serves the latter.
 set(CMAKE_INSTALL_RPATH "$ORIGIN")
+add_link_options(LINKER:--disable-new-dtags)
 
-add_compile_options(-O2
-    "$<$<COMPILE_LANGUAGE:C,CXX,Fortran>:-Wall;-Wextra;-Werror;-pedantic>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;-Xcompiler=-Wall,-Wextra,-Werror>")
+# With no interposition, a library's calls to its own functions are compiled as a program's would be.
+add_compile_options(-O2 -fno-semantic-interposition -Wall -Wextra -Werror -pedantic)
 find_package(deepmap REQUIRED)
 
-if(DEEPMAP_BENCH_CUDA)
-    set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "The GPUs to build for. Newer ones compile the PTX")
-    enable_language(CUDA)
-else()
-    set_source_files_properties(programs/harness.cu PROPERTIES LANGUAGE CXX)
-endif()
-add_library(harness STATIC programs/harness.cu)
-target_link_libraries(harness PUBLIC deepmap::deepmap)
-
-function(add_program language)
-    add_executable(bench-${language} ${ARGN})
-    target_link_libraries(bench-${language} PRIVATE harness)
-    install(TARGETS bench-${language} DESTINATION .)
+function(add_frontend name)
+    add_library(bench-${name} MODULE libraries/device.c ${ARGN})
+    target_link_libraries(bench-${name} PRIVATE deepmap::deepmap)
+    if(name MATCHES "-raw$")
+        target_compile_definitions(bench-${name} PRIVATE BENCH_RAW)
+    endif()
+    install(TARGETS bench-${name} DESTINATION .)
 endfunction()
 
-add_program(c programs/shapes.c)
-add_program(cpp programs/shapes.cpp)
-add_program(fortran programs/types.f90 programs/shapes.f90)
-deepmap_describe(bench-fortran SOURCES programs/types.f90)
-# The harness has main(), and reads gfortran's descriptors.
-if(NOT CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
-    message(FATAL_ERROR "The benchmark needs gfortran. Set FC=gfortran.")
-endif()
-set_target_properties(bench-fortran PROPERTIES LINKER_LANGUAGE Fortran)
-target_link_options(bench-fortran PRIVATE -static-libgfortran)
+add_frontend(c libraries/shapes.c)
+add_frontend(cpp libraries/shapes.cpp)
+add_frontend(cpp-raw libraries/shapes.cpp)
+foreach(name fortran fortran-raw)
+    add_frontend(${name} libraries/types.F90 libraries/shapes.F90)
+    set_target_properties(bench-${name} PROPERTIES Fortran_MODULE_DIRECTORY ${name}-modules)
+    deepmap_describe(bench-${name} SOURCES libraries/types.F90)
+endforeach()

@@ -1,9 +1,11 @@
 // Times deepmap beside GCC's own OpenACC data routines, warm and in one run, and prints `name milliseconds` lines.
 //
 // "enter" lasts until a `present` loop may start: for GCC a copyin and an attach per row, for deepmap one call with the
-// bridge's registration. A loop then changes every element, and the host checks them.
+// bridge's registration. After each transfer the receiving side adds one to every element, and the host checks the sum.
 //
-//     peer [SCALE]      SCALE shrinks the two large shapes, and is 1 by default
+//     peer [SCALE [SHAPE [--deepmap-only]]]
+//
+// SCALE shrinks the two large shapes, and is 1 by default. SHAPE is matrix, flat or rows, and all three by default.
 #include <deepmap.hpp>
 #include <deepmap_openacc.h>
 #include <openacc.h>
@@ -14,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <random>
+#include <string>
 #include <vector>
 
 struct Matrix {
@@ -100,11 +103,14 @@ template <class Side> double measure(const char* shape, const std::vector<int>& 
     times[0].push_back(milliseconds(Side::enter, a));
     add_one(a);
     times[2].push_back(milliseconds(Side::update_self, a));
+    for (int i = 0; i < a.rows; ++i) std::for_each(a.data[i], a.data[i] + a.lengths[i], [](double& x) { x += 1; });
     times[1].push_back(milliseconds(Side::update_device, a));
+    add_one(a);
+    Side::update_self(a);
     Side::leave(a);
   }
   for (int i = 0; i < a.rows; ++i) {
-    if (std::count(a.data[i], a.data[i] + a.lengths[i], i + runs + 1) == a.lengths[i]) continue;
+    if (std::count(a.data[i], a.data[i] + a.lengths[i], i + 3 * (runs + 1)) == a.lengths[i]) continue;
     std::fprintf(stderr, "row %d of %s is wrong after %s\n", i, shape, Side::name);
     std::exit(1);
   }
@@ -117,27 +123,39 @@ template <class Side> double measure(const char* shape, const std::vector<int>& 
   return times[0][1 + runs / 2];
 }
 
-// deepmap goes first, and gives its memory back. It is quick enough for more rounds.
-double compare(const char* shape, const std::vector<int>& lengths, int runs) {
-  const double ours = measure<Deepmap>(shape, lengths, std::max(runs, 7));
-  deepmap::trim();
-  return measure<Gcc>(shape, lengths, runs) / ours;
-}
+struct Shape {
+  const char* name;
+  std::vector<int> lengths;
+  int runs;
+};
 
 int main(int argc, char** argv) {
   const double scale = argc > 1 ? std::atof(argv[1]) : 1;
-  if (argc > 2 || !(scale > 0 && scale <= 1)) return std::fputs("usage: peer [SCALE, above 0 up to 1]\n", stderr), 2;
+  const std::string chosen = argc > 2 ? argv[2] : "", option = argc > 3 ? argv[3] : "";
+  const bool is_shape = argc <= 2 || chosen == "matrix" || chosen == "flat" || chosen == "rows";
+  if (argc > 4 || !(scale > 0 && scale <= 1) || !is_shape || (argc > 3 && option != "--deepmap-only")) {
+    return std::fputs("usage: peer [SCALE, above 0 up to 1 [matrix|flat|rows [--deepmap-only]]]\n", stderr), 2;
+  }
   if (deepmap_use_openacc() != DEEPMAP_OK) return 1;
   if (acc_get_device_type() == acc_device_host) return std::fputs("OpenACC has no device to compare on\n", stderr), 77;
   const auto scaled = [&](int count) { return std::max(1, static_cast<int>(count * scale)); };
 
-  std::vector<int> jagged(scaled(100000));
+  std::vector<int> rows(scaled(100000));
   std::mt19937 random(1);
-  for (int& length : jagged) length = 8 + static_cast<int>(random() % 249);
+  for (int& length : rows) length = 8 + static_cast<int>(random() % 249);
 
-  compare("matrix", std::vector<int>(6, 10), 101);
-  compare("flat", std::vector<int>(16, scaled(8 << 20)), 3);
-  const double ratio = compare("jagged", jagged, 3);
-  std::fprintf(stderr, "on %s, %zu rows are ready %.0f times sooner with deepmap\n", deepmap::current_device().name,
-               jagged.size(), ratio);
+  // GCC takes seconds for a round of a large shape, so it gets few.
+  const Shape shapes[] = {
+      {"matrix", std::vector<int>(6, 10), 101}, {"flat", std::vector<int>(16, scaled(8 << 20)), 1}, {"rows", rows, 1}};
+  for (const auto& [name, lengths, runs] : shapes) {
+    if (!chosen.empty() && chosen != name) continue;
+    // deepmap goes first, and gives its memory back.
+    const double ours = measure<Deepmap>(name, lengths, std::max(runs, 3));
+    deepmap::trim();
+    if (!option.empty()) continue;
+    const double ratio = measure<Gcc>(name, lengths, runs) / ours;
+    if (lengths != rows) continue;
+    std::fprintf(stderr, "on %s, %zu rows are ready %.0f times sooner with deepmap\n", deepmap::current_device().name,
+                 rows.size(), ratio);
+  }
 }

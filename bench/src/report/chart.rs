@@ -1,27 +1,27 @@
-//! An SVG chart of the speedup over the best peer. Its scale is logarithmic, so that a loss shows as clearly as a win.
+//! An SVG chart of the speedup over the flatten. Its scale is logarithmic, so that a loss shows as clearly as a win.
 
-use super::factor;
+use super::text::factor;
 use crate::{
     Result,
-    figures::{Operation, Run, Trial},
+    figures::{Measure, Outcome, Run},
 };
 
-const COLOURS: [&str; 3] = ["#0072b2", "#e69f00", "#009e73"];
+const COLOURS: [&str; 4] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7"];
 const WIDTH: f64 = 720.0;
-const LEFT: f64 = 140.0;
+const LEFT: f64 = 150.0;
 const RIGHT: f64 = WIDTH - 60.0;
 const TOP: f64 = 72.0;
-const BAR: f64 = 12.0;
-const GROUP: f64 = 4.0 * BAR;
+const BAR: f64 = 11.0;
+const GROUP: f64 = 5.0 * BAR;
 
 pub fn chart(run: &Run) -> Result<String> {
-    let speedups = |(shape, case): (_, &crate::figures::Case)| {
-        let [copyin, up, down] = Operation::TRANSFERS.map(|operation| case.speedup(operation));
-        Some((shape, [copyin?, up?, down?]))
+    let speedups = |outcome: &Outcome| {
+        let [copyin, up, down, copyout] = Measure::TRANSFERS.map(|measure| outcome.times_flatten(measure));
+        Some((outcome.case.shape, [copyin?, up?, down?, copyout?]))
     };
-    let groups: Vec<_> = run.cases(Trial::AllCores).filter_map(speedups).collect();
+    let groups: Vec<_> = super::sections::headline(run).into_iter().filter_map(speedups).collect();
     if groups.is_empty() {
-        return Err("there is nothing to draw: a chart needs the all-cores trial, on a GPU".into());
+        return Err("there is nothing to draw: a chart needs transfers from Rust".into());
     }
     let powers = || groups.iter().flat_map(|(_, speedups)| speedups).map(|speedup| speedup.log2());
     let (lowest, highest) = (powers().fold(0.0, f64::min).floor(), powers().fold(1.0, f64::max).ceil());
@@ -30,15 +30,15 @@ pub fn chart(run: &Run) -> Result<String> {
     let height = bottom + 28.0;
 
     let device = run.device.replace('&', "&amp;").replace('<', "&lt;");
-    let title = format!("deepmap's speed as a multiple of the best peer's: {device}, {} cores", run.cores);
+    let title = format!("deepmap's speed as a multiple of the flatten's, both on {} cores: {device}", run.usual_cores);
     let mut parts = vec![
         format!(
-            r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="12">"#
+            r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="11">"#
         ),
         rectangle(0.0, 0.0, WIDTH, height, "white"),
         text(16.0, 24.0, "start", &format!(r#"<tspan font-weight="bold">{title}</tspan>"#)),
     ];
-    for ((operation, colour), left) in Operation::TRANSFERS.iter().zip(COLOURS).zip([16.0, 100.0, 230.0]) {
+    for ((operation, colour), left) in Measure::TRANSFERS.iter().zip(COLOURS).zip([16.0, 100.0, 230.0, 345.0]) {
         parts.extend([
             rectangle(left, 40.0, BAR, BAR, colour),
             text(left + 18.0, 50.0, "start", &operation.to_string()),
@@ -50,12 +50,12 @@ pub fn chart(run: &Run) -> Result<String> {
     }
     for (group, (shape, speedups)) in groups.iter().enumerate() {
         let top = TOP + GROUP * group as f64;
-        parts.push(text(16.0, top + 22.0, "start", &shape.to_string()));
+        parts.push(text(16.0, top + 26.0, "start", &shape.to_string()));
         for (bar, (speedup, colour)) in speedups.iter().zip(COLOURS).enumerate() {
             let (y, even, end) = (top + BAR * bar as f64, x(0.0), x(speedup.log2()));
             let (label, anchor) = if end < even { (end - 4.0, "end") } else { (end + 4.0, "start") };
             parts.push(rectangle(even.min(end), y, (end - even).abs(), BAR - 1.0, colour));
-            parts.push(text(label, y + 10.0, anchor, &factor(*speedup)));
+            parts.push(text(label, y + 9.5, anchor, &factor(*speedup)));
         }
     }
     Ok(parts.join("\n") + "\n</svg>\n")

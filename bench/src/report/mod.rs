@@ -1,134 +1,71 @@
-//! A run as Markdown, which also reads well in a terminal, and as a chart.
+//! A run as a report, as the tables of the manual's page, and as a chart.
 
 mod chart;
+mod sections;
 mod targets;
+mod text;
 
 pub use chart::chart;
 
-use std::iter::once;
+use crate::{Result, figures::Run};
 
-use clap::ValueEnum;
+/// A name, which is also its marker in the manual's page, and what writes the table.
+type Section = (&'static str, fn(&Run) -> String);
 
-use crate::figures::{Operation, Run, Side, Trial};
+const SECTIONS: [Section; 16] = [
+    ("Setup", sections::setup),
+    ("Transfers from Rust", sections::transfers),
+    ("By hand", sections::by_hand),
+    ("Changing graphs", sections::changes),
+    ("Languages", sections::languages),
+    ("Other numbers of cores", sections::other_cores),
+    ("Other conditions", sections::conditions),
+    ("Other calls from Rust", sections::calls),
+    ("Other calls in the other cases", sections::further_calls),
+    ("Small calls", sections::growth),
+    ("Bookkeeping", sections::bookkeeping),
+    ("Remeshing", sections::remeshing),
+    ("OpenACC", sections::directives),
+    ("Slower than the flatten", sections::losses),
+    ("Slower than the baseline", targets::slowdowns),
+    ("Targets", targets::targets),
+];
 
-type Row = Vec<String>;
+const END_MARKER: &str = "<!-- end -->";
 
 pub fn markdown(run: &Run) -> String {
-    let Run { device, cores, seed, scale, .. } = run;
-    let mut text = format!("{device}, {cores} cores; seed {seed}, scale {scale}. Times are medians.\n");
+    let mut text =
+        "A cell has deepmap's median time, its speed **times the flatten's**, and (times the baseline's).\n".to_owned();
     if !run.is_gpu {
-        text += "This device is no GPU, so no peer is timed and no target is judged.\n";
+        text += "This device is no GPU, so the times say little and no target is judged.\n";
     }
-    for &trial in run.trials.keys() {
-        text += &format!("\n### With {trial}\n");
-        if run.is_gpu {
-            text += &peers(run, trial);
-        }
-        text += &operations(run, trial);
-        if trial == Trial::AllCores {
-            text += &counts(run, trial);
+    for (name, write) in SECTIONS {
+        let table = write(run);
+        if !table.is_empty() {
+            text += &format!("\n### {name}\n\n{table}");
         }
     }
-    text + "\n### Targets\n" + &table(2, targets::rows(run))
+    text
 }
 
-fn peers(run: &Run, trial: Trial) -> String {
-    let sides = [Side::Rust, Side::Link].into_iter().chain(Side::PEERS);
-    let sides: Vec<_> =
-        sides.filter(|side| run.cases(trial).any(|(_, case)| case.milliseconds.contains_key(side))).collect();
-    let mut rows = vec![[texts(["shape", "operation"]), texts(&sides), texts(["vs best peer", "of link"])].concat()];
-    for (shape, case) in run.cases(trial) {
-        for operation in Operation::TRANSFERS {
-            let times = sides.iter().map(|side| or_blank(case.time(*side, operation), duration));
-            let ratios =
-                [or_blank(case.speedup(operation), factor), or_blank(case.percent_of_link(operation), percent)];
-            rows.push([shape.to_string(), operation.to_string()].into_iter().chain(times).chain(ratios).collect());
+/// The page, with the run's table between each `<!-- table: NAME -->` and the next `<!-- end -->`.
+pub fn fill(page: &str, run: &Run) -> Result<String> {
+    if !run.is_gpu || run.scale != 1.0 || !run.failures.is_empty() {
+        return Err("only a run on a GPU, at scale 1 and with no failure can be published".into());
+    }
+    let (mut filled, mut lines) = (String::new(), page.lines());
+    while let Some(line) = lines.next() {
+        filled += &format!("{line}\n");
+        let Some(name) = line.strip_prefix("<!-- table: ").and_then(|rest| rest.strip_suffix(" -->")) else { continue };
+        let (_, write) =
+            SECTIONS.iter().find(|(known, _)| *known == name).ok_or(format!("no table is called {name:?}"))?;
+        if lines.find(|line| line.starts_with("<!--")) != Some(END_MARKER) {
+            return Err(format!("the table {name:?} lacks its {END_MARKER}").into());
         }
+        let table = Some(write(run)).filter(|table| !table.is_empty()).unwrap_or("None in this run.\n".into());
+        filled += &format!("\n{table}\n{END_MARKER}\n");
     }
-    table(2, rows)
-}
-
-fn operations(run: &Run, trial: Trial) -> String {
-    let operations = Operation::value_variants();
-    let mut rows = vec![[texts(["shape", "from"]), texts(operations)].concat()];
-    for (shape, case) in run.cases(trial) {
-        for side in
-            Side::LANGUAGES.into_iter().chain([Side::Bridge]).filter(|side| case.milliseconds.contains_key(side))
-        {
-            let times = operations.iter().map(|operation| or_blank(case.time(side, *operation), duration));
-            rows.push([shape.to_string(), side.to_string()].into_iter().chain(times).collect());
-        }
-    }
-    table(2, rows)
-}
-
-fn counts(run: &Run, trial: Trial) -> String {
-    let head = texts(["shape", "blocks", "size", "driver copies", "allocations", "bookkeeping a block", "staging"]);
-    let rows = run.cases(trial).map(|(shape, case)| {
-        let counts = case.counts;
-        vec![
-            shape.to_string(),
-            counts.blocks.to_string(),
-            format!("{} MB", digits(counts.bytes as f64 / 1e6)),
-            counts.driver_copies.to_string(),
-            counts.driver_allocations.to_string(),
-            bytes(counts.bookkeeping_per_block()),
-            mebibytes(counts.staging_bytes as f64),
-        ]
-    });
-    table(1, once(head).chain(rows).collect())
-}
-
-/// The first row is the head. The columns after the first `labels` hold numbers.
-fn table(labels: usize, mut rows: Vec<Row>) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].len()).fold(3, usize::max);
-    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
-    let rule = |(column, width): (usize, &usize)| "-".repeat(width - 1) + if column < labels { "-" } else { ":" };
-    rows.insert(1, widths.iter().enumerate().map(rule).collect());
-    let cell = |(column, text): (usize, &String)| {
-        let width = widths[column];
-        if column < labels { format!("| {text:<width$} ") } else { format!("| {text:>width$} ") }
-    };
-    let lines = rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>() + "|\n");
-    once("\n".to_owned()).chain(lines).collect()
-}
-
-fn texts(items: impl IntoIterator<Item: ToString>) -> Row {
-    items.into_iter().map(|item| item.to_string()).collect()
-}
-
-fn or_blank(value: Option<f64>, write: fn(f64) -> String) -> String {
-    value.map(write).unwrap_or_default()
-}
-
-/// Three significant digits, or all that come before the point.
-fn digits(value: f64) -> String {
-    let decimals = if value > 0.0 { (2.0 - value.log10().floor()).max(0.0) as usize } else { 0 };
-    format!("{value:.decimals$}")
-}
-
-fn duration(milliseconds: f64) -> String {
-    match milliseconds {
-        ..1e-3 => digits(milliseconds * 1e6) + " ns",
-        1e-3..1.0 => digits(milliseconds * 1e3) + " us",
-        _ => digits(milliseconds) + " ms",
-    }
-}
-
-fn factor(ratio: f64) -> String {
-    format!("{ratio:.2}x")
-}
-
-fn percent(percent: f64) -> String {
-    format!("{percent:.0}%")
-}
-
-fn bytes(bytes: f64) -> String {
-    format!("{bytes:.1} B")
-}
-
-fn mebibytes(bytes: f64) -> String {
-    format!("{:.1} MiB", bytes / f64::from(1 << 20))
+    Ok(filled)
 }
 
 #[cfg(test)]
@@ -137,45 +74,40 @@ mod tests {
 
     /// Made-up figures, with round ratios.
     fn run() -> Run {
-        let transfers =
-            |up: f64, down: f64| serde_json::json!({"copyin": up, "update_device": up, "update_self": down});
-        let case = |blocks: usize, milliseconds| {
-            let counts = crate::figures::Counts { blocks, bookkeeping_bytes: 70 * blocks, ..Default::default() };
-            serde_json::json!({"counts": counts, "milliseconds": milliseconds})
+        let transfers = |up: &[f64], down: &[f64]| serde_json::json!({"copyin": up, "update-device": up, "update-self": down, "copyout": down});
+        let outcome = |frontend: &str, turns| {
+            let case = serde_json::json!({"condition": "plain", "cores": 8, "shape": "rows100k", "frontend": frontend});
+            serde_json::from_value(serde_json::json!({"case": case, "turns": turns})).unwrap()
         };
-        let sides = serde_json::json!({
-            "rust": transfers(10.0, 20.0), "c": transfers(8.0, 40.0), "link": transfers(6.0, 6.0),
-            "flatten": transfers(60.0, 90.0), "per_block": transfers(900.0, 80.0),
+        let rust = serde_json::json!({
+            "deepmap": transfers(&[10.0, 10.0], &[20.0, 20.0]), "baseline": transfers(&[5.0, 15.0], &[16.0, 16.0]),
+            "serial": transfers(&[60.0], &[15.0]), "threaded": transfers(&[30.0], &[90.0]),
+            "overlapped": transfers(&[1.0], &[1.0]),
         });
-        let trials = serde_json::json!({
-            "all_cores": {"jagged": case(100_000, sides)},
-            "tenth": {"jagged": case(10_000, serde_json::json!({"rust": transfers(1.0, 1.0)}))},
-        });
-        let trials = serde_json::from_value(trials).unwrap();
-        Run { device: "<A & B>".into(), is_gpu: true, scale: 1.0, trials, ..Run::default() }
+        let cpp = serde_json::json!({"deepmap": transfers(&[20.0], &[20.0]), "threaded": transfers(&[50.0], &[60.0])});
+        let outcomes = vec![outcome("rust", rust), outcome("cpp", cpp)];
+        Run { device: "<A & B>".into(), is_gpu: true, usual_cores: 8, scale: 1.0, outcomes, ..Run::default() }
     }
 
     #[test]
-    fn targets_are_judged_against_the_best_peer() {
+    fn a_target_is_judged_by_its_worst_figure() {
         let rows: Vec<_> = targets::rows(&run()).iter().map(|row| row.join("; ")).collect();
         for expected in [
-            "jagged; copyin vs best peer; at least 3.00x; 6.00x; met",
-            "jagged; update_self vs best peer; at least 5.00x; 4.00x; MISSED",
-            "jagged; update_device, of link; at least 50%; 60%; met",
-            "jagged; update_self, of link; at least 50%; 30%; MISSED",
-            "jagged; slowest language: C, update_self; at most 1.50x; 2.00x; MISSED",
-            "jagged; ten times the blocks: update_self; at most 12.00x; 20.00x; MISSED",
-            "all shapes; bookkeeping a block: jagged; at most 64.0 B; 70.0 B; MISSED",
-            "flat; copyin vs best peer; at least 4.00x; ; not run",
+            "copyin, times the flatten; met; copyin: 100,000 rows from C++ on 8 cores; at least 2.00x; 2.50x; 3.00x; 2 of 2",
+            "flatten; MISSED; update_self: 100,000 rows from Rust on 8 cores; at least 2.50x; 0.75x; 3.00x; 3 of 4",
+            "baseline's; MISSED; copyout: 100,000 rows from Rust on 8 cores; at most 1.10x; 1.25x; 0.67x; 2 of 4",
+            "containers; MISSED; update_device: 100,000 rows from C++ on 8 cores; at most 1.50x; 2.00x; 1.00x; 6 of 8",
+            "nodes, 1 core: copyin, times the flatten; not run; ; at least 0.50x; ; ; ",
         ] {
-            assert!(rows.iter().any(|row| row == expected), "{expected} is not in {rows:#?}");
+            assert!(rows.iter().any(|row| row.ends_with(expected)), "{expected} is not in {rows:#?}");
         }
     }
 
     #[test]
-    fn the_emulated_device_meets_no_target() {
-        let rows = targets::rows(&Run { is_gpu: false, ..run() });
-        assert!(rows[1..].iter().all(|row| ["not run", "not judged"].contains(&row[4].as_str())));
+    fn the_emulated_device_meets_no_target_and_is_not_published() {
+        let run = Run { is_gpu: false, ..run() };
+        assert!(targets::rows(&run)[1..].iter().all(|row| ["not run", "not judged"].contains(&row[1].as_str())));
+        assert!(fill("", &run).is_err());
     }
 
     #[test]
@@ -185,9 +117,23 @@ mod tests {
     }
 
     #[test]
+    fn filling_replaces_the_tables_and_keeps_the_text() {
+        let page = fill("before\n<!-- table: Transfers from Rust -->\nstale\n<!-- end -->\nafter\n", &run()).unwrap();
+        assert!(page.starts_with("before\n") && page.ends_with("<!-- end -->\nafter\n") && !page.contains("stale"));
+        assert!(page.contains("| 10.0 ms **3.00x** (1.00x) |") && page.contains("| 20.0 ms **0.75x** (0.80x) |"));
+        assert_eq!(fill(&page, &run()).unwrap(), page);
+        assert!(fill("<!-- table: Setup -->\ntext\n<!-- table: Targets -->\n<!-- end -->\n", &run()).is_err());
+    }
+
+    #[test]
+    fn the_manual_names_only_tables_that_exist() {
+        fill(include_str!("../../../docs/performance.md"), &run()).unwrap();
+    }
+
+    #[test]
     fn the_chart_has_each_speedup_and_keeps_names_as_text() {
         let svg = chart(&run()).unwrap();
-        assert!(svg.contains(">6.00x<") && svg.contains(">4.00x<") && svg.contains("&lt;A &amp; B>"), "{svg}");
+        assert!(svg.contains(">3.00x<") && svg.contains(">0.75x<") && svg.contains("&lt;A &amp; B>"), "{svg}");
         assert!(chart(&Run::default()).is_err());
     }
 }

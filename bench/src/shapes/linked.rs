@@ -1,15 +1,16 @@
-//! Shapes whose data lies in linked objects.
+//! Shapes whose objects own each other.
 
-use std::{ptr, sync::Arc};
+use std::ptr;
 
-use deepmap::{
-    Mirror,
-    mirror::{Pointer, Slice},
+use deepmap::{Mirror, mirror::Pointer};
+
+use super::{Recipe, Shape};
+use crate::{
+    device::Source,
+    digest::Tally,
+    flatten::{Cursor, Flattener, Mode, Slot, field},
+    team::Team,
 };
-use rustc_hash::FxHashMap;
-
-use super::{Name, Recipe, Shape, add_one, field, values};
-use crate::peers::{Carrier, Mode};
 
 #[derive(Mirror)]
 struct Item {
@@ -17,21 +18,29 @@ struct Item {
     next: Option<Box<Item>>,
 }
 
-/// A singly linked list of a million items.
+/// A singly linked list. One GPU thread verifies it after every upload, so it is shorter than the other shapes.
 #[derive(Mirror)]
 pub struct List {
     head: Option<Box<Item>>,
 }
 
 impl List {
-    fn values(&self) -> impl Iterator<Item = [f64; 4]> {
-        std::iter::successors(self.head.as_deref(), |item| item.next.as_deref()).map(|item| item.values)
+    pub fn new(recipe: Recipe) -> Self {
+        let items = recipe.items(recipe.scaled(250_000), |_| Box::new(Item { values: [0.0; 4], next: None }));
+        let head = items.into_iter().rfold(None, |next, mut item| {
+            item.next = next;
+            Some(item)
+        });
+        Self { head }
     }
-}
 
-impl PartialEq for List {
-    fn eq(&self, other: &Self) -> bool {
-        self.values().eq(other.values())
+    #[inline]
+    fn for_each(&mut self, mut visit: impl FnMut(usize, &mut [f64; 4])) {
+        let (mut index, mut next) = (0, self.head.as_deref_mut());
+        while let Some(item) = next {
+            visit(index, &mut item.values);
+            (index, next) = (index + 1, item.next.as_deref_mut());
+        }
     }
 }
 
@@ -44,28 +53,32 @@ impl Drop for List {
 }
 
 impl Shape for List {
-    const NAME: Name = Name::List;
-    const MEMBER: &'static str = "head.values";
-    const KERNEL: &'static str = "(List* s) { EACH(one, 1)
-        for (Item* item = s->head.get(); item; item = item->next.get()) for (int i = 0; i < 4; ++i) item->values[i] += 1; }";
-
-    fn build(recipe: Recipe) -> Self {
-        let items = recipe.items(recipe.scaled(1_000_000), |random| {
-            Box::new(Item { values: [(); 4].map(|()| random.f64()), next: None })
-        });
-        let head = items.into_iter().rfold(None, |next, mut item| {
-            item.next = next;
-            Some(item)
-        });
-        Self { head }
+    fn kernel() -> Source {
+        let body = "EACH(one, 1) {
+            Word index = 0;
+            for (Item* item = s.head.get(); item; item = item->next.get()) tally.values(index++, 0, item->values);
+        }";
+        Source::new(&Self::cuda_header(), "List", body)
     }
 
-    fn step(&mut self) {
-        let mut next = self.head.as_deref_mut();
-        while let Some(item) = next {
-            add_one(&mut item.values);
-            next = item.next.as_deref_mut();
+    fn visit(&mut self, _: &Team, tally: &mut Tally) {
+        self.for_each(|index, values| tally.values(index, 0, values));
+    }
+
+    fn flatten<const MODE: Mode>(&mut self, flattener: &mut Flattener<MODE>) {
+        let mut cursor = **flattener;
+        let mut link = field!(cursor.room::<ListMirror>(1), ListMirror, head);
+        // SAFETY: every slot lies in the root's or an item's room.
+        unsafe {
+            self.for_each(|_, values| {
+                let item = cursor.room(1);
+                cursor.write(link, cursor.pointer(item));
+                cursor.value(field!(item, ItemMirror, values), values);
+                link = field!(item, ItemMirror, next);
+            });
+            cursor.write(link, Pointer(ptr::null_mut()));
         }
+        **flattener = cursor;
     }
 
     fn move_one(&mut self) {
@@ -75,148 +88,121 @@ impl Shape for List {
         }
         *link = link.as_ref().map(|last| Box::new(Item { values: last.values, next: None }));
     }
-
-    unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut ListMirror) {
-        let (mut slot, mut next) = (field!(root, ListMirror, head), self.head.as_deref_mut());
-        // SAFETY: every slot lies in the root or in an item's room.
-        unsafe {
-            while let Some(item) = next {
-                let room = carrier.room::<ItemMirror>(1);
-                carrier.link(slot, Pointer(room.device));
-                carrier.value(field!(room.staged, ItemMirror, values), &mut item.values);
-                (slot, next) = (field!(room.staged, ItemMirror, next), item.next.as_deref_mut());
-            }
-            carrier.link(slot, Pointer(ptr::null_mut()));
-        }
-    }
 }
 
-/// A binary tree of a million nodes.
-#[derive(Mirror, PartialEq)]
+/// A balanced binary tree. Its root has the number 1, and the children of node `n` have `2n` and `2n + 1`.
+#[derive(Mirror)]
 pub struct Tree {
     values: [f64; 4],
     left: Option<Box<Tree>>,
     right: Option<Box<Tree>>,
 }
 
-/// A balanced tree of the next `count` nodes, in the order of a depth-first walk.
-fn subtree(nodes: &mut impl Iterator<Item = Box<Tree>>, count: usize) -> Option<Box<Tree>> {
-    let rest = count.checked_sub(1)?;
-    let mut node = nodes.next()?;
-    node.left = subtree(nodes, rest / 2);
-    node.right = subtree(nodes, rest - rest / 2);
-    Some(node)
+/// Threads share out the subtrees whose roots have this number or a higher one.
+const FIRST_SUBTREE: usize = 64;
+
+impl Tree {
+    pub fn new(recipe: Recipe) -> Self {
+        let count = recipe.scaled(1_000_000);
+        let nodes = recipe.items(count, |_| Box::new(Self { values: [0.0; 4], left: None, right: None }));
+        *Self::join(&mut nodes.into_iter(), count).expect("there is a node")
+    }
+
+    /// A tree of the next `count` nodes, in the order of a depth-first walk. Its rightmost path is the longest.
+    fn join(nodes: &mut impl Iterator<Item = Box<Self>>, count: usize) -> Option<Box<Self>> {
+        let rest = count.checked_sub(1)?;
+        let mut node = nodes.next()?;
+        node.left = Self::join(nodes, rest / 2);
+        node.right = Self::join(nodes, rest - rest / 2);
+        Some(node)
+    }
+
+    /// Gives `top` the number, the values and the presence of both children of each node above the subtrees, and
+    /// returns the subtrees with their numbers.
+    fn subtrees(&mut self, mut top: impl FnMut(usize, &mut [f64; 4], [bool; 2])) -> Vec<(usize, &mut Self)> {
+        let (mut waiting, mut subtrees) = (vec![(1, self)], Vec::new());
+        while let Some((number, node)) = waiting.pop() {
+            if number >= FIRST_SUBTREE {
+                subtrees.push((number, node));
+                continue;
+            }
+            top(number, &mut node.values, [node.left.is_some(), node.right.is_some()]);
+            waiting.extend(node.right.as_deref_mut().map(|right| (2 * number + 1, right)));
+            waiting.extend(node.left.as_deref_mut().map(|left| (2 * number, left)));
+        }
+        subtrees
+    }
+
+    fn visit_subtree(&mut self, number: usize, tally: &mut Tally) {
+        tally.values(number, 0, &mut self.values);
+        for (side, child) in [&mut self.left, &mut self.right].into_iter().enumerate() {
+            child.iter_mut().for_each(|child| child.visit_subtree(2 * number + side, tally));
+        }
+    }
+
+    /// # Safety
+    /// `slot` lies in a room, and no other thread uses it.
+    unsafe fn flatten_subtree<const MODE: Mode>(&mut self, cursor: &mut Cursor<MODE>, slot: Slot<TreeMirror>) {
+        // SAFETY: every slot lies in this node's room or in a new one.
+        unsafe {
+            cursor.value(field!(slot, TreeMirror, values), &mut self.values);
+            for (child, link) in [&mut self.left, &mut self.right].into_iter().zip(links(slot)) {
+                let pointer = child.as_mut().map_or(Pointer(ptr::null_mut()), |child| {
+                    let room = cursor.room(1);
+                    child.flatten_subtree(cursor, room);
+                    cursor.pointer(room)
+                });
+                cursor.write(link, pointer);
+            }
+        }
+    }
+}
+
+#[inline]
+fn links(node: Slot<TreeMirror>) -> [Slot<Pointer<TreeMirror>>; 2] {
+    [field!(node, TreeMirror, left), field!(node, TreeMirror, right)]
 }
 
 impl Shape for Tree {
-    const NAME: Name = Name::Tree;
-    const MEMBER: &'static str = "left.values";
-    // The bits of `way` below its highest spell out the way to a node.
-    const KERNEL: &'static str = "(Tree* s) { EACH(way, 1ull << 26) {
-        Tree* node = way ? s : nullptr;
-        for (int bit = 62 - __clzll(way); node && bit >= 0; --bit) node = (way >> bit & 1 ? node->right : node->left).get();
-        if (node) for (int i = 0; i < 4; ++i) node->values[i] += 1;
-    } }";
-
-    fn build(recipe: Recipe) -> Self {
-        let count = recipe.scaled(1_000_000);
-        let nodes = recipe
-            .items(count, |random| Box::new(Self { values: [(); 4].map(|()| random.f64()), left: None, right: None }));
-        *subtree(&mut nodes.into_iter(), count).expect("there is a node")
+    fn kernel() -> Source {
+        // The bits of a node's number below the highest spell out the way to it.
+        let body = "Word end = 1;
+        for (Tree* node = &s; node; node = node->right.get()) end *= 2;
+        EACH(number, end) {
+            Tree* node = number ? &s : nullptr;
+            Word highest = end;
+            while (highest > number) highest /= 2;
+            for (Word bit = highest / 2; node && bit; bit /= 2) node = (number & bit ? node->right : node->left).get();
+            if (node) tally.values(number, 0, node->values);
+        }";
+        Source::new(&Self::cuda_header(), "Tree", body)
     }
 
-    fn step(&mut self) {
-        add_one(&mut self.values);
-        [&mut self.left, &mut self.right].into_iter().flatten().for_each(|child| child.step());
+    fn visit(&mut self, team: &Team, tally: &mut Tally) {
+        let mut subtrees = self.subtrees(|number, values, _| tally.values(number, 0, values));
+        tally.each(team, &mut subtrees, |tally, _, (number, subtree)| subtree.visit_subtree(*number, tally));
+    }
+
+    fn flatten<const MODE: Mode>(&mut self, flattener: &mut Flattener<MODE>) {
+        let top = flattener.room::<TreeMirror>(2 * FIRST_SUBTREE - 1);
+        let slot = |number: usize| top.at(number - 1);
+        // SAFETY: the room has a slot for each node down to the subtrees' roots.
+        unsafe {
+            let mut subtrees = self.subtrees(|number, values, has_children| {
+                flattener.value(field!(slot(number), TreeMirror, values), values);
+                for (side, link) in links(slot(number)).into_iter().enumerate() {
+                    let child = flattener.pointer(slot(2 * number + side));
+                    flattener.write(link, if has_children[side] { child } else { Pointer(ptr::null_mut()) });
+                }
+            });
+            flattener.each(&mut subtrees, |cursor, _, (number, tree)| tree.flatten_subtree(cursor, slot(*number)));
+        }
     }
 
     fn move_one(&mut self) {
         match &mut self.right {
             Some(right) if right.right.is_some() => right.move_one(),
             last => *last = last.as_ref().map(|leaf| Box::new(Self { values: leaf.values, left: None, right: None })),
-        }
-    }
-
-    unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut TreeMirror) {
-        // SAFETY: every slot lies in a node's room.
-        unsafe {
-            carrier.value(field!(root, TreeMirror, values), &mut self.values);
-            for (child, slot) in
-                [(&mut self.left, field!(root, TreeMirror, left)), (&mut self.right, field!(root, TreeMirror, right))]
-            {
-                let device = child.as_mut().map_or(ptr::null_mut(), |child| {
-                    let room = carrier.room(1);
-                    child.carry(carrier, room.staged);
-                    room.device
-                });
-                carrier.link(slot, Pointer(device));
-            }
-        }
-    }
-}
-
-#[derive(Mirror, PartialEq)]
-struct Material {
-    table: Vec<f64>,
-}
-
-#[derive(Mirror, PartialEq)]
-struct Cell {
-    values: [f64; 4],
-    material: Arc<Material>,
-}
-
-/// A million cells that share 10,000 materials.
-#[derive(Mirror, PartialEq)]
-pub struct Sharing {
-    cells: Vec<Cell>,
-}
-
-impl Shape for Sharing {
-    const NAME: Name = Name::Sharing;
-    const MEMBER: &'static str = "cells[3].values";
-    const KERNEL: &'static str = "(Sharing* s) { EACH(c, s->cells.size())
-        for (int i = 0; i < 4; ++i) s->cells[c].values[i] += s->cells[c].material->table[i]; }";
-
-    fn build(recipe: Recipe) -> Self {
-        let materials = recipe.items(recipe.scaled(10_000), |random| Arc::new(Material { table: values(random, 32) }));
-        let cells = recipe.items(recipe.scaled(1_000_000), |random| Cell {
-            values: [(); 4].map(|()| random.f64()),
-            material: materials[random.usize(..materials.len())].clone(),
-        });
-        Self { cells }
-    }
-
-    fn step(&mut self) {
-        for Cell { values, material } in &mut self.cells {
-            values.iter_mut().zip(&material.table).for_each(|(value, term)| *value += term);
-        }
-    }
-
-    fn move_one(&mut self) {
-        let [first, second, ..] = &mut self.cells[..] else { return };
-        std::mem::swap(&mut first.material, &mut second.material);
-    }
-
-    unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut SharingMirror) {
-        let (cells, mut placed) = (carrier.room::<CellMirror>(self.cells.len()), FxHashMap::default());
-        // SAFETY: every slot lies in a room.
-        unsafe {
-            for (index, cell) in self.cells.iter_mut().enumerate() {
-                let slot = cells.staged.wrapping_add(index);
-                carrier.value(field!(slot, CellMirror, values), &mut cell.values);
-                // Shared tables never come back.
-                if carrier.is_download() {
-                    continue;
-                }
-                let material = *placed.entry(Arc::as_ptr(&cell.material)).or_insert_with(|| {
-                    let (room, table) = (carrier.room(1), carrier.input(&cell.material.table));
-                    carrier.link(room.staged, MaterialMirror { table });
-                    room.device
-                });
-                carrier.link(field!(slot, CellMirror, material), Pointer(material));
-            }
-            carrier.link(field!(root, SharingMirror, cells), Slice { pointer: cells.device, length: self.cells.len() });
         }
     }
 }

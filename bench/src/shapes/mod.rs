@@ -1,33 +1,53 @@
 //! The graphs that are timed.
 
-mod arrays;
+mod collections;
 mod linked;
+mod rust_collections;
+mod shared;
 mod simulations;
 
-pub use arrays::{Flat, Jagged, Matrix, Nodes};
-pub use linked::{List, Sharing, Tree};
+pub use collections::{Collection, Element, Elements, Kind, POINTER_AND_LENGTH, Sizes};
+pub use linked::{List, Tree};
+pub use rust_collections::{Job, Nodes, RawNodes, RawRows, Rows};
+pub use shared::{Network, Sharing};
 pub use simulations::{Bins, Hierarchy, Solver};
 
-use deepmap::Mirror;
 use fastrand::Rng;
 
 use crate::{
-    figures::labelled,
-    peers::{Carrier, Mode},
+    device::Source,
+    digest::Tally,
+    flatten::{Flattener, Mode},
+    team::Team,
 };
 
-labelled! {
-    Name {
-        Flat = "flat",
-        Jagged = "jagged",
-        Nodes = "nodes",
-        Matrix = "matrix",
-        List = "list",
-        Tree = "tree",
-        Sharing = "sharing",
-        Mesh = "mesh",
-        Patches = "patches",
-        Particles = "particles",
+/// A graph on the host. Its values may start as zeros, since a pass changes them before each upload.
+pub trait Shape: 'static {
+    /// What does to deepmap's copy what [`Self::visit`] does on the host.
+    fn kernel() -> Source;
+
+    /// The same for the flattened copy.
+    fn flat_kernel() -> Source {
+        Self::kernel()
+    }
+
+    /// Changes every value that comes back, and counts those and the others.
+    fn visit(&mut self, team: &Team, tally: &mut Tally);
+
+    /// The hand-written traversal. Its first room is the root's.
+    fn flatten<const MODE: Mode>(&mut self, flattener: &mut Flattener<MODE>);
+
+    /// Reallocates one array or node, or swaps two links.
+    fn move_one(&mut self);
+
+    /// How many links there are besides the first to each block.
+    fn further_links(&self) -> usize {
+        0
+    }
+
+    /// The graph's elements, if each can be resized and updated alone.
+    fn as_elements(&mut self) -> Option<&mut dyn Elements> {
+        None
     }
 }
 
@@ -48,7 +68,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    fn scaled(self, count: usize) -> usize {
+    pub fn scaled(self, count: usize) -> usize {
         ((count as f64 * self.scale) as usize).max(4)
     }
 
@@ -70,44 +90,6 @@ impl Recipe {
     }
 }
 
-fn values(random: &mut Rng, count: usize) -> Vec<f64> {
-    (0..count).map(|_| random.f64()).collect()
-}
-
 fn move_array<T: Clone>(array: &mut Vec<T>) {
     *array = array.clone();
 }
-
-fn add_one(values: &mut [f64]) {
-    values.iter_mut().for_each(|value| *value += 1.0);
-}
-
-pub trait Shape: Mirror + PartialEq {
-    const NAME: Name;
-    /// The path of a small member, for the one-member update.
-    const MEMBER: &'static str;
-    /// The parameter list and body of a kernel that does what `step` does.
-    const KERNEL: &'static str;
-
-    fn build(recipe: Recipe) -> Self;
-
-    /// Changes every value that comes back.
-    fn step(&mut self);
-
-    /// Gives one array or node another address, or swaps two. The graph keeps its size.
-    fn move_one(&mut self);
-
-    /// The hand-written traversal, which gives the device the same layout as deepmap does.
-    ///
-    /// # Safety
-    /// `root` lies in a room of `carrier`.
-    unsafe fn carry<const MODE: Mode>(&mut self, carrier: &mut Carrier<MODE>, root: *mut Self::Repr);
-}
-
-/// The address of a field of the value at `$pointer`, which may dangle while a shape is only being measured.
-macro_rules! field {
-    ($pointer:expr, $type:ty, $field:ident) => {
-        $pointer.wrapping_byte_add(std::mem::offset_of!($type, $field)).cast()
-    };
-}
-use field;

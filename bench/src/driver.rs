@@ -17,8 +17,10 @@ use crate::{
     worker::{Request, Start, Worker},
 };
 
-/// A case gets more than the least turns until they have taken this long, at scale 1.
+/// A case gets more than the usual turns until they have taken this long, at scale 1.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// It goes without the last of the usual turns once they have taken this long, but gets two.
+const IMPATIENCE: Duration = Duration::from_millis(2500);
 /// The serial flatten gets no further turn once the threaded one is this much quicker at everything.
 const CLEAR_LEAD: f64 = 1.5;
 
@@ -90,11 +92,12 @@ impl Driver<'_> {
         self.build(case, self.engines.len() + usize::from(!by_hand.is_empty()))?;
         let mut engines: Vec<_> = self.engines.iter().map(|(side, _)| *side).collect();
         for &side in &engines {
-            self.ask(side, Request::WarmUp, &mut outcome)?;
+            self.ask(side, Request::FirstCopyin, &mut outcome)?;
         }
-        let (start, least) = (Instant::now(), self.plan.turns.get());
-        for turn in 0..if case.shape == Name::Remeshing { 1 } else { 3 * least } {
-            if turn >= least && start.elapsed() > PATIENCE.mul_f64(self.plan.scale) {
+        let (start, usual) = (Instant::now(), self.plan.turns.get());
+        for turn in 0..if case.shape == Name::Remeshing { 1 } else { 3 * usual } {
+            let has_enough = turn >= usual && start.elapsed() > PATIENCE.mul_f64(self.plan.scale);
+            if has_enough || (turn >= 2.max(usual - 1) && start.elapsed() > IMPATIENCE) {
                 break;
             }
             for &side in engines.iter().chain(&by_hand) {

@@ -212,7 +212,7 @@ pub struct Plan {
     /// Decides the sizes of blocks, and the order of a shuffled heap
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
-    /// The least turns that each side of a case gets. Quick cases get up to three times as many
+    /// The turns that each side of a case gets. Quick cases get up to three times as many, and slow ones one fewer
     #[arg(long, default_value = "3")]
     pub turns: NonZeroUsize,
 }

@@ -35,7 +35,8 @@ pub struct Start {
 pub enum Request {
     /// Drops the last case's graph, and builds this one's.
     Build(Case),
-    WarmUp,
+    /// Times a copyin, if it is the first in the process.
+    FirstCopyin,
     Turn(Side),
 }
 
@@ -57,10 +58,10 @@ pub fn serve(start: &str) -> Result<()> {
                 session = Some(timing::session(&machine, case, (scale, seed), role)?);
                 Ok(Figures::new())
             }
-            Request::WarmUp => {
-                let copyin = session.as_mut().ok_or("no graph is built")?.warm_up()?;
-                let is_first = std::mem::take(&mut is_first);
-                Ok(copyin.filter(|_| is_first).map(|time| (Measure::FirstCopyin, time)).into_iter().collect())
+            Request::FirstCopyin if !std::mem::take(&mut is_first) => Ok(Figures::new()),
+            Request::FirstCopyin => {
+                let copyin = session.as_mut().ok_or("no graph is built")?.enter()?;
+                Ok(copyin.map(|milliseconds| (Measure::FirstCopyin, milliseconds)).into_iter().collect())
             }
             Request::Turn(side) => session.as_mut().ok_or("no graph is built")?.turn(side),
         }

@@ -88,6 +88,8 @@ fn compile_for_host(source: &str, output: &Path, folder: &Path) -> Result<()> {
     let input = NamedTempFile::with_suffix_in(".cpp", folder)?;
     fs::write(&input, source)?;
     let mut command = Command::new(env::var_os("CXX").unwrap_or("c++".into()));
+    // Optimising takes longer than a debug build's tiny graphs do.
+    command.args([if cfg!(debug_assertions) { "-O0" } else { "-O2" }, "-fno-strict-aliasing"]);
     command.args([
         "-std=c++17",
         "-Wall",

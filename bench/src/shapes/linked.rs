@@ -56,7 +56,10 @@ impl Shape for List {
     fn kernel() -> Source {
         let body = "EACH(one, 1) {
             Word index = 0;
-            for (Item* item = s.head.get(); item; item = item->next.get()) tally.values(index++, 0, item->values);
+            for (Item *item = s.head.get(), *next; item; item = next) {
+                next = item->next.get();
+                tally.values(index++, 0, item->values);
+            }
         }";
         Source::new(&Self::cuda_header(), "List", body)
     }

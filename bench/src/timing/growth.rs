@@ -15,18 +15,21 @@ use crate::{
     device::Kernel,
     figures::{Figures, Measure, Side},
     languages::{Call, Rust},
+    plan::Condition,
     shapes::{Job, Recipe, Rows, Shape, Sizes},
 };
 
 /// How often a turn enters each small root.
 const ENTRIES: usize = 5;
-/// A turn queues the copyouts of one root for every so many cells.
+/// A turn queues the copyouts of one root for every so many cells. The checker makes each far slower.
 const CELLS_PER_ROOT: usize = 20;
+const CELLS_PER_CHECKED_ROOT: usize = 200;
 
 pub struct Growth<'a> {
     machine: &'a Machine,
     recipe: Recipe,
     sizes: Sizes,
+    queued_roots: usize,
     resizer: Resizer,
     kernel: Kernel,
     mesh: Rust<Rows>,
@@ -34,11 +37,13 @@ pub struct Growth<'a> {
 }
 
 impl<'a> Growth<'a> {
-    pub fn new(machine: &'a Machine, recipe: Recipe, sizes: &Sizes) -> Result<Self> {
+    pub fn new(machine: &'a Machine, recipe: Recipe, sizes: &Sizes, condition: Condition) -> Result<Self> {
+        let cells_per_root = if condition == Condition::Checked { CELLS_PER_CHECKED_ROOT } else { CELLS_PER_ROOT };
         Ok(Self {
             machine,
             recipe,
             sizes: sizes.clone(),
+            queued_roots: sizes.count.div_ceil(cells_per_root),
             resizer: resizer(recipe, sizes),
             kernel: machine.kernel(&Rows::kernel())?,
             mesh: Rust::new(&machine.device, Rows::new(recipe, sizes)),
@@ -77,7 +82,7 @@ impl<'a> Growth<'a> {
 
     /// The host's values are spoilt after the copyin, so only a download can restore them.
     fn queued_copyouts(&self, samples: &mut Samples) -> Result<()> {
-        let (device, count) = (&self.machine.device, self.sizes.count.div_ceil(CELLS_PER_ROOT));
+        let (device, count) = (&self.machine.device, self.queued_roots);
         let (queue, values) = (Queue::new(device)?, |number: usize| vec![number as f64; 2]);
         let (mut roots, mut results) = (Vec::new(), Vec::with_capacity(count));
         for number in 0..count {

@@ -24,8 +24,8 @@ use checked::{Checked, Resizer};
 
 /// A graph that is built and ready to be timed.
 pub trait Session {
-    /// One untimed entry, which starts threads and fills pools. It gives the milliseconds that its copyin took.
-    fn warm_up(&mut self) -> Result<Option<f64>> {
+    /// One copyin with its delete, if the session times such. It gives the milliseconds of the copyin.
+    fn enter(&mut self) -> Result<Option<f64>> {
         Ok(None)
     }
 
@@ -76,7 +76,7 @@ pub fn session<'a>(
         };
     };
     if case.shape.is_growth() {
-        return Ok(Box::new(growth::Growth::new(machine, recipe, sizes)?));
+        return Ok(Box::new(growth::Growth::new(machine, recipe, sizes, case.condition)?));
     }
     match (case.frontend, sizes.kind) {
         (Frontend::Rust, Kind::Rows) => builder.start(Rust::new(device, Rows::new(recipe, sizes))),
@@ -137,9 +137,6 @@ const MOST_ROUNDS: usize = 15;
 /// A smaller graph is changed and verified by the calling thread alone.
 const THREADED_PASS_BYTES: usize = 16 << 20;
 
-/// The shares of the cells that are resized in one step.
-const RESIZED: [(Measure, f64); 3] = [(Measure::Resized1, 0.01), (Measure::Resized10, 0.1), (Measure::Resized100, 1.0)];
-
 /// What all sides of a case have alike.
 struct Setting<'a> {
     machine: &'a Machine,
@@ -154,7 +151,7 @@ impl Setting<'_> {
     /// Times an update after each share of the cells has been resized, if the shape is the one that changes.
     fn resize<M: Mover>(&mut self, checked: &mut Checked<M>, samples: &mut Samples) -> Result<()> {
         let (Name::Cells, Some(resizer)) = (self.name, &mut self.resizer) else { return Ok(()) };
-        for (measure, share) in RESIZED {
+        for (measure, share) in Measure::RESIZED.into_iter().zip([0.01, 0.1, 1.0]) {
             samples.add(measure, checked.resize(share, resizer)?);
         }
         Ok(())

@@ -15,9 +15,11 @@ use crate::{
     shapes::Shape,
 };
 
-/// How often a round repeats each later update, and each call on a part.
-const UPDATES: usize = 2;
+/// How often a round repeats each later update, and each call on one element.
+const UPDATES: usize = 3;
 const SMALL_CALLS: usize = 3;
+/// A call on one element that takes longer is not repeated.
+const SMALL_CALL_MILLISECONDS: f64 = 5.0;
 const LOOKUPS: u32 = 1000;
 
 pub struct Transfers<'a, E> {
@@ -47,13 +49,10 @@ impl<'a, E: Engine> Transfers<'a, E> {
         samples.add(Measure::Blocks, usage.blocks as f64);
         samples.add(Measure::Bookkeeping, usage.bookkeeping_bytes as f64);
 
-        samples.add(Measure::Links, checked.update_links()?);
-        samples.add(Measure::Deviceptr, look_up(checked.mover)?);
-        if let Some(resizer) = &mut self.setting.resizer {
-            update_elements(&mut checked, resizer, samples)?;
+        // One core is slow at whatever walks the whole graph, and the other calls would take most of a run.
+        if self.setting.machine.cpus.len() > 1 {
+            other_calls(&mut checked, self.setting.resizer.as_mut(), samples)?;
         }
-        checked.reshape().move_one();
-        samples.add(Measure::OneMoved, checked.upload(Call::Reallocated)?);
         self.setting.resize(&mut checked, samples)?;
         samples.add(Measure::Delete, checked.time(Call::Delete)?);
         verify(Call::Delete, checked.mover.usage()?.blocks == 0)?;
@@ -66,13 +65,15 @@ impl<'a, E: Engine> Transfers<'a, E> {
 }
 
 impl<E: Engine> Session for Transfers<'_, E> {
-    fn warm_up(&mut self) -> Result<Option<f64>> {
+    fn enter(&mut self) -> Result<Option<f64>> {
         let mut checked = Checked::new(&mut self.engine, &mut self.kernel, Passes::Cpus(self.setting.pass_cpus));
         let milliseconds = checked.upload(Call::Copyin)?;
-        checked.download(Call::Copyout).map(|_| Some(milliseconds))
+        checked.time(Call::Delete).map(|_| Some(milliseconds))
     }
 
     fn turn(&mut self, _: Side) -> Result<Figures> {
+        // Another process has had the caches and the GPU.
+        self.enter()?;
         let mut samples = Samples::default();
         (0..self.setting.rounds).try_for_each(|_| self.round(&mut samples))?;
         samples.add(Measure::Bytes, Layout::of(self.engine.shape()).bytes() as f64);
@@ -81,12 +82,33 @@ impl<E: Engine> Session for Transfers<'_, E> {
     }
 }
 
+/// The calls that no flatten has. Both sides must be equal.
+fn other_calls<E: Engine>(
+    checked: &mut Checked<E>,
+    resizer: Option<&mut Resizer>,
+    samples: &mut Samples,
+) -> Result<()> {
+    checked.update_links()?;
+    samples.add(Measure::Links, checked.update_links()?);
+    samples.add(Measure::Deviceptr, look_up(checked.mover)?);
+    if let Some(resizer) = resizer {
+        update_elements(checked, resizer, samples)?;
+    }
+    checked.reshape().move_one();
+    samples.add(Measure::OneMoved, checked.upload(Call::Reallocated)?);
+    Ok(())
+}
+
 /// Updates single elements, first as they are and then resized. Both sides must be equal.
 pub fn update_elements<M: Mover>(checked: &mut Checked<M>, resizer: &mut Resizer, samples: &mut Samples) -> Result<()> {
     for measure in [Measure::OneElement, Measure::OneResized] {
         for _ in 0..SMALL_CALLS {
             let (index, length) = resizer.draw(checked.mover.shape())?;
-            samples.add(measure, checked.update_element(index, (measure == Measure::OneResized).then_some(length))?);
+            let milliseconds = checked.update_element(index, (measure == Measure::OneResized).then_some(length))?;
+            samples.add(measure, milliseconds);
+            if milliseconds > SMALL_CALL_MILLISECONDS {
+                break;
+            }
         }
     }
     Ok(())

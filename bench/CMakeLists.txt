@@ -8,7 +8,7 @@ endif()
 
 set(CMAKE_C_STANDARD 99)
 set(CMAKE_CXX_STANDARD 17)
-# The libraries find libdeepmap.so and gfortran's runtime beside them. Unlike a RUNPATH, an RPATH also serves the latter.
+# The libraries find libdeepmap.so and gfortran's runtime beside them. A RUNPATH would not serve the latter.
 set(CMAKE_INSTALL_RPATH "$ORIGIN")
 add_link_options(LINKER:--disable-new-dtags)
 

@@ -21,7 +21,7 @@ enum bench_call {
     BENCH_ELEMENT  // update_device, with one row or node as the root
 };
 
-// Allocates `count` rows, or `count` nodes of three arrays, with zeros for values. `lengths` has the length of each array.
+// Allocates `count` rows, or `count` nodes of three arrays, with zeros for values. `lengths` has one for each array.
 // It returns the root, which holds one array: of rows, or of pointers to nodes.
 void *bench_build(int kind, size_t count, const size_t *lengths);
 void bench_free(void);

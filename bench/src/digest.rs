@@ -1,10 +1,10 @@
-//! How a transfer is verified. The sender changes every value and takes a digest of them; the receiver, following its own
-//! pointers, must find the same digest. `device/kernel.hpp` is the device's side.
+//! How a transfer is verified. The sender changes every value and takes a digest of them; the receiver, following its
+//! own pointers, must find the same digest. `device/kernel.hpp` is the device's side.
 
 use crate::team::Team;
 
-/// What a pass adds to the bits of each value, as a multiple of the value's weight. The two sides' steps differ, so that
-/// the same number of passes on each does not make them agree.
+/// What a pass adds to the bits of each value, as a multiple of the value's weight. The two sides' steps differ, so
+/// that the same number of passes on each does not make them agree.
 #[derive(Clone, Copy)]
 #[repr(u64)]
 pub enum Step {

@@ -1,7 +1,7 @@
 //! What people write by hand: pack a graph into a pinned buffer with its device pointers, and copy that.
 //!
-//! Each shape has one traversal, which is compiled three times: to measure, to pack and to unpack. Its parallel loops are
-//! cut into chunks, and measuring gives each chunk its place in the buffer.
+//! Each shape has one traversal, which is compiled three times: to measure, to pack and to unpack. Its parallel loops
+//! are cut into chunks, and measuring gives each chunk its place in the buffer.
 
 mod cursor;
 

@@ -70,11 +70,17 @@ pub fn fill(page: &str, run: &Run) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
+    use crate::figures::Measure;
 
     /// Made-up figures, with round ratios.
     fn run() -> Run {
-        let transfers = |up: &[f64], down: &[f64]| serde_json::json!({"copyin": up, "update-device": up, "update-self": down, "copyout": down});
+        let transfers = |up: &[f64], down: &[f64]| {
+            let times = [up, up, down, down].map(<[f64]>::to_vec);
+            BTreeMap::from_iter(Measure::TRANSFERS.into_iter().zip(times))
+        };
         let outcome = |frontend: &str, turns| {
             let case = serde_json::json!({"condition": "plain", "cores": 8, "shape": "rows100k", "frontend": frontend});
             serde_json::from_value(serde_json::json!({"case": case, "turns": turns})).unwrap()
@@ -93,7 +99,7 @@ mod tests {
     fn a_target_is_judged_by_its_worst_figure() {
         let rows: Vec<_> = targets::rows(&run()).iter().map(|row| row.join("; ")).collect();
         for expected in [
-            "copyin, times the flatten; met; copyin: 100,000 rows from C++ on 8 cores; at least 2.00x; 2.50x; 3.00x; 2 of 2",
+            "flatten; met; copyin: 100,000 rows from C++ on 8 cores; at least 2.00x; 2.50x; 3.00x; 2 of 2",
             "flatten; MISSED; update_self: 100,000 rows from Rust on 8 cores; at least 2.50x; 0.75x; 3.00x; 3 of 4",
             "baseline's; MISSED; copyout: 100,000 rows from Rust on 8 cores; at most 1.10x; 1.25x; 0.67x; 2 of 4",
             "containers; MISSED; update_device: 100,000 rows from C++ on 8 cores; at most 1.50x; 2.00x; 1.00x; 6 of 8",

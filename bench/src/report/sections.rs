@@ -53,7 +53,7 @@ pub fn setup(run: &Run) -> String {
         ["baseline", &name(&run.baseline)],
         ["seed and scale", &format!("{seed} and {scale}")],
     ];
-    table(2, once(["The run's", "was"]).chain(rows).map(texts).collect())
+    table(2, once(["run", ""]).chain(rows).map(texts).collect())
 }
 
 pub fn transfers(run: &Run) -> String {

@@ -1,4 +1,4 @@
-//! What deepmap aims for on a GPU at scale 1, and whether a run reached it. A target holds for every figure that it covers.
+//! What deepmap aims for on a GPU at scale 1, and whether a run reached it. Each target has its worst figure judged.
 
 use clap::ValueEnum;
 
@@ -205,8 +205,8 @@ fn figures(
     pairs.filter_map(|(it, measure)| Some((format!("{measure}: {}", it.case), figure(it, measure)?))).collect()
 }
 
-/// For each call, its time over the baseline's in the turn that favours it most. Of a thousand medians, noise alone would
-/// put some over the bound. A call with one turn is left out.
+/// For each call, its time over the baseline's in the turn that favours it most. Of a thousand medians, noise alone
+/// would put some over the bound. A call with one turn is left out.
 fn slowdowns_in_every_turn(run: &Run) -> Vec<Named> {
     let times: Vec<_> = Measure::value_variants().iter().copied().filter(|measure| measure.is_time()).collect();
     figures(&run.select(|_| true), &times, |outcome, measure| {

@@ -47,7 +47,7 @@ pub fn duration(milliseconds: f64) -> String {
 }
 
 pub fn factor(ratio: f64) -> String {
-    format!("{ratio:.2}x")
+    if ratio < 0.0995 { format!("{ratio:.3}x") } else { format!("{ratio:.2}x") }
 }
 
 pub fn percent(share: f64) -> String {

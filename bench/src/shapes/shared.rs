@@ -1,5 +1,5 @@
-//! Shapes in which many links lead to one target. Each target knows its number, as it would in a hand-written program, so
-//! the flatten needs no map of addresses.
+//! Shapes in which many links lead to one target. Each target knows its number, as it would in a hand-written program,
+//! so the flatten needs no map of addresses.
 
 use std::{iter, mem, sync::Arc};
 

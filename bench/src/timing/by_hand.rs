@@ -53,6 +53,8 @@ impl<'a, M: Mover> ByHand<'a, M> {
     /// The flatten's copies, with no packing.
     fn bus(&mut self) -> Result<Figures> {
         let (layout, mut samples) = (Layout::of(self.owner.shape()), Samples::default());
+        // Like every other turn, it starts with an upload that does not count.
+        self.buffers.upload(0..layout.bytes())?;
         for _ in 0..self.setting.rounds {
             samples.add(Measure::UpdateDevice, timed(|| self.buffers.upload(0..layout.bytes()))?);
             samples.add(Measure::UpdateSelf, timed(|| self.buffers.download(layout.results()))?);

@@ -46,7 +46,8 @@ pub fn chart(run: &Run) -> Result<String> {
     }
     for power in (lowest as i32..=highest as i32).map(f64::from) {
         parts.push(rectangle(x(power) - 0.5, TOP - 6.0, 1.0, bottom - TOP, if power == 0.0 { "#333" } else { "#ddd" }));
-        parts.push(text(x(power), bottom + 10.0, "middle", &format!("{}x", power.exp2())));
+        let label = if power < 0.0 { format!("1/{}", (-power).exp2()) } else { format!("{}x", power.exp2()) };
+        parts.push(text(x(power), bottom + 10.0, "middle", &label));
     }
     for (group, (shape, speedups)) in groups.iter().enumerate() {
         let top = TOP + GROUP * group as f64;

@@ -32,7 +32,7 @@
 // The clause that copies out.
 #define DEEPMAP_COPYOUT 2
 
-// The clause that gives storage, and uploads only the blocks that hold links.
+// The clause that gives storage, and uploads only the blocks that hold links or input.
 #define DEEPMAP_CREATE 3
 
 // The clause for data that must be present already.

@@ -19,7 +19,7 @@ pub const DEEPMAP_COPY: c_int = 0;
 pub const DEEPMAP_COPYIN: c_int = 1;
 /// The clause that copies out.
 pub const DEEPMAP_COPYOUT: c_int = 2;
-/// The clause that gives storage, and uploads only the blocks that hold links.
+/// The clause that gives storage, and uploads only the blocks that hold links or input.
 pub const DEEPMAP_CREATE: c_int = 3;
 /// The clause for data that must be present already.
 pub const DEEPMAP_PRESENT: c_int = 4;

@@ -93,7 +93,7 @@ impl Device {
         Mapped::enter(self.call(), value, Entering::Copyin)
     }
 
-    /// Gives `value` and all that it reaches device storage, and uploads only the blocks that hold links.
+    /// Gives `value` and all that it reaches device storage, and uploads only the blocks that hold links or input.
     #[track_caller]
     pub fn create<T: Mirror>(&self, value: T) -> Result<Mapped<T>, Failed<T>> {
         Mapped::enter(self.call(), value, Entering::Create)

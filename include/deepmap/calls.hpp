@@ -65,7 +65,7 @@ template <class T> T* copyin(T* elements, std::size_t count, Call call = {}) {
   return detail::enter<T>(detail::Data<T>{elements, count}.root("copyin", call), DEEPMAP_COPYIN, call);
 }
 
-/// As `copyin`, but uploads only the blocks that hold links.
+/// As `copyin`, but uploads only the blocks that hold links or input.
 template <class T> detail::OnDevice<T>* create(T& object, Call call = {}) {
   return detail::enter<detail::OnDevice<T>>(detail::data_of(object).root("create", call), DEEPMAP_CREATE, call);
 }

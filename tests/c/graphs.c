@@ -105,7 +105,8 @@ static void roles_keep_data_from_coming_back(void) {
     CHECK(int_on_device(&r.setting) == 1 && double_on_device(&table) == 1 && double_on_device(&fixed) == 1);
     set_int_on_device(&r.setting, 2);
     set_double_on_device(&table, 2), set_double_on_device(&work[1], 2), set_double_on_device(&fixed, 2);
-    OK(deepmap_update_device_parts(&r, 1, &roles_type, DEEPMAP_PATH("work")));
+    FAILS(deepmap_update_device_parts(&r, 1, &roles_type, DEEPMAP_PATH("work")), INVALID_ARGUMENT, "is scratch");
+    OK(deepmap_update_device_graph(&r, 1, &roles_type));
     CHECK(double_on_device(&work[1]) == 2);
     OK(deepmap_copyout_graph(&r, 1, &roles_type));
     CHECK(r.setting == 1 && table == 1 && work[1] == 1 && fixed == 1);

@@ -13,6 +13,7 @@ contains
     real(dp), target :: host
     real(dp), intent(in) :: value
     real(dp), pointer :: device
+    nullify (device)  ! gfortran reads a scalar pointer that it passes as one of any rank.
     call deepmap_deviceptr(host, device)
     call set(device, value)
   end subroutine

@@ -113,6 +113,9 @@
 // Added to one of those: the link is the one owner of its target, as a `std::vector` or a `unique_ptr` is.
 #define DEEPMAP_TARGET_OWNED 4
 
+// Added to one of those: the target has an allocator of the program's choice, and keeps its alignment up to 4096.
+#define DEEPMAP_TARGET_OWN_ALLOCATOR 8
+
 // Data that is no number, or no known kind of one.
 #define DEEPMAP_UNTYPED 0
 
@@ -796,6 +799,10 @@ void deepmap_show_inline_array(struct deepmap_visitor *visitor,
 // Starts a member: what is shown until `deepmap_show_leave` belongs to it. A base class is one with a null name.
 void deepmap_show_enter(struct deepmap_visitor *visitor, const char *name, int role, const void *field, size_t bytes);
 
+// Starts a member with no name, as `deepmap_show_enter` does. Each array that it reaches, at any depth, starts at a
+// multiple of `alignment` on the device: a power of two up to 32768.
+void deepmap_show_enter_aligned(struct deepmap_visitor *visitor, size_t alignment, const void *field, size_t bytes);
+
 // Says that the member that is entered is an inline array with elements of `stride` bytes, so that paths can index it.
 void deepmap_show_stride(struct deepmap_visitor *visitor, size_t stride);
 
@@ -875,7 +882,11 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
 #define DEEPMAP_VIEW_INTO(m, s, p, owner) \
     (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, DEEPMAP_SLOT(s, p), (s)->owner))
 
-// The same with a role: DEEPMAP_INPUT or DEEPMAP_SCRATCH.
+// Aligns on the device all arrays that the field `x` reaches. `shown` is the macro that describes it.
+#define DEEPMAP_ALIGNED(m, s, x, alignment, shown) \
+    (deepmap_show_enter_aligned(m, alignment, DEEPMAP_FIELD(s, x), sizeof((s)->x)), shown, deepmap_show_leave(m))
+
+// Members with a role: DEEPMAP_INPUT or DEEPMAP_SCRATCH.
 #define DEEPMAP_DATA_AS(role, m, s, x) \
     (DEEPMAP_PADDING(m, s), deepmap_show_numbers(m, #x, role, DEEPMAP_FIELD(s, x), sizeof((s)->x), \
                                                  DEEPMAP_NUMBER((s)->x) / 32, DEEPMAP_NUMBER((s)->x) % 32))

@@ -27,6 +27,8 @@ pub enum Raw {
 pub struct Options {
     pub role: Role,
     pub pod: bool,
+    /// The alignment of the arrays that it reaches.
+    pub alignment: Option<usize>,
     pub raw: Option<Raw>,
     /// The length of a link, or the owner of a view.
     pub statement: Option<Expr>,
@@ -36,7 +38,7 @@ pub struct Options {
 }
 
 const CONFLICTS: [(&str, &[&str]); 3] =
-    [("skip", &["input", "scratch", "pod", "unsafe"]), ("input", &["scratch"]), ("pointer", &["view"])];
+    [("skip", &["input", "scratch", "pod", "align", "unsafe"]), ("input", &["scratch"]), ("pointer", &["view"])];
 
 impl Options {
     pub fn parse(attributes: &[Attribute], errors: &mut Errors) -> Self {
@@ -56,6 +58,7 @@ impl Options {
             "input" => self.role = Role::Input,
             "scratch" => self.role = Role::Scratch,
             "pod" => self.pod = true,
+            "align" => self.alignment = Some(alignment(meta)?),
             "unsafe" => meta.parse_nested_meta(|inner| self.unsafe_option(&inner))?,
             word @ ("pointer" | "view") => {
                 return Err(meta.error(format!("this is a promise about raw pointers: write `unsafe({word})`")));
@@ -63,7 +66,7 @@ impl Options {
             word @ ("length" | "owner") => return Err(meta.error(placement(word))),
             word => {
                 return Err(meta.error(format!(
-                    "unknown attribute `{word}`: the choices are `skip`, `input`, `scratch`, `pod`, \
+                    "unknown attribute `{word}`: the choices are `skip`, `input`, `scratch`, `pod`, `align = N`, \
                      `unsafe(pointer)` and `unsafe(view)`"
                 )));
             }
@@ -100,6 +103,12 @@ impl Options {
         self.words.push(word.clone());
         Ok(word)
     }
+}
+
+fn alignment(meta: &ParseNestedMeta<'_>) -> syn::Result<usize> {
+    let number = meta.value().and_then(|value| value.parse::<LitInt>()).and_then(|number| number.base10_parse());
+    let valid = number.ok().filter(|&number: &usize| number.is_power_of_two() && number <= 32768);
+    valid.ok_or_else(|| meta.error("`align` takes a power of two from 1 to 32768, as in `#[mirror(align = 64)]`"))
 }
 
 fn placement(word: &str) -> String {

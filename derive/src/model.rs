@@ -51,6 +51,7 @@ pub struct Field {
     pub member: Member,
     pub layout: Type,
     pub role: Role,
+    pub alignment: Option<usize>,
     pub statement: Option<(Raw, Expr)>,
 }
 
@@ -142,6 +143,7 @@ impl Reader {
                     member,
                     layout,
                     role: options.role,
+                    alignment: options.alignment,
                     statement,
                 });
             }

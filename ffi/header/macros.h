@@ -60,7 +60,11 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
 #define DEEPMAP_VIEW_INTO(m, s, p, owner) \
     (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, DEEPMAP_SLOT(s, p), (s)->owner))
 
-// The same with a role: DEEPMAP_INPUT or DEEPMAP_SCRATCH.
+// Aligns on the device all arrays that the field `x` reaches. `shown` is the macro that describes it.
+#define DEEPMAP_ALIGNED(m, s, x, alignment, shown) \
+    (deepmap_show_enter_aligned(m, alignment, DEEPMAP_FIELD(s, x), sizeof((s)->x)), shown, deepmap_show_leave(m))
+
+// Members with a role: DEEPMAP_INPUT or DEEPMAP_SCRATCH.
 #define DEEPMAP_DATA_AS(role, m, s, x) \
     (DEEPMAP_PADDING(m, s), deepmap_show_numbers(m, #x, role, DEEPMAP_FIELD(s, x), sizeof((s)->x), \
                                                  DEEPMAP_NUMBER((s)->x) / 32, DEEPMAP_NUMBER((s)->x) % 32))

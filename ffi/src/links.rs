@@ -31,6 +31,8 @@ pub const DEEPMAP_TARGET_CONST: c_int = 1;
 pub const DEEPMAP_TARGET_CONTAINED: c_int = 2;
 /// Added to one of those: the link is the one owner of its target, as a `std::vector` or a `unique_ptr` is.
 pub const DEEPMAP_TARGET_OWNED: c_int = 4;
+/// Added to one of those: the target has an allocator of the program's choice, and keeps its alignment up to 4096.
+pub const DEEPMAP_TARGET_OWN_ALLOCATOR: c_int = 8;
 
 const WORD: usize = size_of::<usize>();
 
@@ -78,10 +80,11 @@ impl deepmap_link {
                 _ => return None,
             }
         };
-        if length != self.count || self.displacement != 0 || self.form & !3 != 0 || self.access & !7 != 0 {
+        if length != self.count || self.displacement != 0 || self.form & !3 != 0 || self.access & !15 != 0 {
             return None;
         }
-        let kind = ptr::from_ref(element).addr() << 5 | (self.form << 3 | self.access) as usize;
+        let kind = ptr::from_ref(element).addr() << 5
+            | (self.form << 3 | self.access & !DEEPMAP_TARGET_OWN_ALLOCATOR) as usize;
         let offset = visitor.offset_of(self.field);
         visitor.members().fingerprint(offset, [self.target.addr(), self.count as usize, kind]);
         Some(())
@@ -142,7 +145,7 @@ impl deepmap_link {
 
     #[inline(always)]
     fn checked(&self, form: Form, element: &'static Type) -> Checked<Link> {
-        let ownership = match self.access & !DEEPMAP_TARGET_OWNED {
+        let ownership = match self.access & !(DEEPMAP_TARGET_OWNED | DEEPMAP_TARGET_OWN_ALLOCATOR) {
             DEEPMAP_TARGET_WRITABLE => Ownership::Unknown,
             DEEPMAP_TARGET_CONST => Ownership::ReadOnly,
             DEEPMAP_TARGET_CONTAINED => Ownership::Contained,
@@ -163,6 +166,7 @@ impl deepmap_link {
             displacement,
             ownership,
             owns: self.access & DEEPMAP_TARGET_OWNED != 0,
+            has_own_allocator: self.access & DEEPMAP_TARGET_OWN_ALLOCATOR != 0,
         })
     }
 }

@@ -350,6 +350,23 @@ pub unsafe extern "C" fn deepmap_show_enter(
     }
 }
 
+/// Starts a member with no name, as `deepmap_show_enter` does. Each array that it reaches, at any depth, starts at a
+/// multiple of `alignment` on the device: a power of two up to 32768.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn deepmap_show_enter_aligned(
+    visitor: *mut deepmap_visitor,
+    alignment: usize,
+    field: *const c_void,
+    bytes: usize,
+) {
+    // SAFETY: the crate's contract.
+    unsafe {
+        show(visitor, field, |visitor, offset| {
+            visitor.push(offset, bytes, |visitor, _| Ok(Some(visitor.members().enter_aligned(offset, alignment))))
+        });
+    }
+}
+
 /// Says that the member that is entered is an inline array with elements of `stride` bytes, so that paths can index it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn deepmap_show_stride(visitor: *mut deepmap_visitor, stride: usize) {

@@ -17,7 +17,9 @@ template <class T, class Allocator> struct Layout<std::vector<T, Allocator>> {
     const Elements<const T> items = deepmap::elements(vector);
     if constexpr (!std::is_same_v<T, bool>)
       element.expect_layout(&vector, items.data() == vector.data() && items.size() == vector.size());
-    show_link<Shown>(element, &vector, Form::vector, items.data(), product_of(items.size()), Access::owned_as_holder);
+    constexpr bool is_default = std::is_same_v<Allocator, std::allocator<T>>;
+    show_link<Shown>(element, &vector, Form::vector, items.data(), product_of(items.size()),
+                     is_default ? Access::owned_as_holder : Access::from_own_allocator);
   }
 };
 

@@ -21,7 +21,8 @@ enum class Access {
   constant = DEEPMAP_TARGET_CONST,
   owned_writable = DEEPMAP_TARGET_WRITABLE | DEEPMAP_TARGET_OWNED,
   owned_constant = DEEPMAP_TARGET_CONST | DEEPMAP_TARGET_OWNED,
-  owned_as_holder = DEEPMAP_TARGET_CONTAINED | DEEPMAP_TARGET_OWNED
+  owned_as_holder = DEEPMAP_TARGET_CONTAINED | DEEPMAP_TARGET_OWNED,
+  from_own_allocator = owned_as_holder | DEEPMAP_TARGET_OWN_ALLOCATOR
 };
 
 /// Why a description runs.
@@ -81,6 +82,14 @@ public:
     padding_.for_each_in({offset, offset + bytes + 1}, [this](ByteRange run) { show_data(run); });
   }
 
+  /// Asks for an alignment of the arrays that `contents` reaches. Every array has the alignment 1.
+  template <class Contents> void aligned(std::size_t alignment, const void* at, Contents contents) {
+    const bool asks = alignment != 1 && !only_compares_;
+    if (asks) deepmap_show_enter_aligned(visitor_, alignment, at, 0);
+    contents();
+    if (asks) deepmap_show_leave(visitor_);
+  }
+
   /// An element of an inline array.
   template <class Contents> void item(std::size_t index, const void* at, std::size_t bytes, Contents contents) {
     if (wants_names_) deepmap_show_enter_index(visitor_, static_cast<std::ptrdiff_t>(index), at, bytes);
@@ -117,7 +126,7 @@ public:
   void link(const void* slot, Form form, const Target& target, Access access) {
     if (only_compares_ && target.displacement == 0) {
       // A type's record is never freed, so its address stands for it.
-      const unsigned manner = static_cast<unsigned>(form) << 3 | static_cast<unsigned>(access);
+      const unsigned manner = static_cast<unsigned>(form) << 3 | (static_cast<unsigned>(access) & 7);
       return deepmap_show_fingerprint(visitor_, slot, bits_of(target.address), static_cast<std::size_t>(target.count),
                                       bits_of(target.type) << 5 | manner);
     }

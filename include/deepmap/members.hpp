@@ -139,12 +139,14 @@ public:
     if constexpr (std::is_polymorphic_v<Base> && !detail::is_described<Base> && sizeof(Base) == sizeof(void*)) {
       detail::show_vtable_pointer(element_, &part, vtables_);
     } else if constexpr (detail::is_described<Base>) {
-      detail::show_class(element_, part, vtables_, role_, detail::size_as_base<Base>());
+      element_.aligned(alignment_, std::addressof(part),
+                       [&] { detail::show_class(element_, part, vtables_, role_, detail::size_as_base<Base>()); });
     } else if constexpr (!std::is_empty_v<Base> && detail::is_declared_plain<Base>) {
       constexpr std::size_t size = detail::size_as_base<Base>();
       unnamed(std::addressof(part), size, [&] { element_.data(std::addressof(part), size); });
     } else if constexpr (!std::is_empty_v<Base>) {
-      unnamed(std::addressof(part), sizeof(Base), [&] { detail::show(element_, part); });
+      unnamed(std::addressof(part), sizeof(Base),
+              [&] { element_.aligned(alignment_, std::addressof(part), [&] { detail::show(element_, part); }); });
     }
   }
 
@@ -164,6 +166,14 @@ public:
   /// For a member whose device storage only kernels use, so that its data moves neither way.
   [[nodiscard]] Members scratch() const { return with(Role::scratch); }
 
+  /// For a member whose arrays, at any depth, must start at a multiple of `alignment` on the device, whatever they do
+  /// on the host: `m.aligned(64).array("u", s.u, s.n)`. It is a power of two up to 32768.
+  [[nodiscard]] Members aligned(std::size_t alignment) const {
+    Members members = *this;
+    members.alignment_ = alignment;
+    return members;
+  }
+
 private:
   using Role = detail::Role;
 
@@ -173,10 +183,11 @@ private:
   Members(detail::Element& element, const void* object, std::size_t size, const detail::Vtables* vtables, Role role)
       : element_(element), object_(object), size_(size), vtables_(vtables), role_(role) {}
 
-  Members with(Role role) const { return {element_, object_, size_, vtables_, role}; }
+  Members with(Role role) const { return Members(element_, object_, size_, vtables_, role).aligned(alignment_); }
 
   template <class T, class Contents> void named(const char* name, const T& value, Contents contents) {
-    element_.field(name, role_, &detail::field_at<char>(value), sizeof(T), contents);
+    const void* const at = &detail::field_at<char>(value);
+    element_.field(name, role_, at, sizeof(T), [&] { element_.aligned(alignment_, at, contents); });
   }
 
   /// Only a named member can have a role.
@@ -219,6 +230,7 @@ private:
   /// Those of the most derived object.
   const detail::Vtables* vtables_;
   Role role_;
+  std::size_t alignment_ = 1;
 };
 
 namespace detail {

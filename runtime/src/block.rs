@@ -69,7 +69,7 @@ pub(crate) struct Block {
     pub mark_count: u32,
     /// How many recorded links lead into it.
     pub referrers: u32,
-    /// The padding that it owns before its first byte.
+    /// The padding that it owns before its first byte. Until it is placed, its flow.
     pub lead: u16,
     pub status: Status,
 }
@@ -108,7 +108,7 @@ impl Block {
             first_mark: 0,
             mark_count: 0,
             referrers: 0,
-            lead: 0,
+            lead: object.flow.bits(),
             status,
         }
     }
@@ -116,7 +116,13 @@ impl Block {
     /// A block for the target of one link. Until it is placed, `device` and `lead` keep the rest of the object.
     #[inline]
     pub(crate) fn surveyed(object: &Object) -> Self {
-        Self { device: DeviceAddress(object.extra), lead: object.flow.bits(), referrers: 1, ..Self::new(object) }
+        Self { device: DeviceAddress(object.extra), referrers: 1, ..Self::new(object) }
+    }
+
+    /// The flow of a block that has not been placed yet.
+    #[inline]
+    pub(crate) fn unplaced_flow(&self) -> Flow {
+        Flow::from_bits_retain(self.lead)
     }
 
     /// The object that [`Self::surveyed`] was given.

@@ -170,11 +170,12 @@ impl Record {
                 Role::Normal | Role::Skip => quote!(Normal),
             };
             let (ty, name, member) = (&field.layout, field.name(), &field.member);
+            let aligned = field.alignment.map(|alignment| quote_spanned!(field.span()=> .aligned(#alignment)));
             quote_spanned!(field.span()=> #layout::Field::new::<#ty>(
                 ::core::option::Option::Some(#name),
                 ::deepmap::describe::Role::#role,
                 ::core::mem::offset_of!(<Self as #layout::Layout>::Device, #path #member),
-            ))
+            ) #aligned)
         });
         quote!(&[#(#entries),*])
     }

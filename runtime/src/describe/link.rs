@@ -61,14 +61,27 @@ pub struct Link {
     /// The target is an allocation that no other container can own, as with `std::vector`, `unique_ptr` and Fortran's
     /// allocatables. [`Ownership::Unique`] implies it.
     pub owns: bool,
+    /// The target comes from an allocator of the program's choice, so its host alignment may be relied on.
+    pub has_own_allocator: bool,
 }
 
 impl Link {
     /// A raw pointer to the first of `count` elements.
     #[inline]
     pub fn pointer(address: HostAddress, count: usize, element: &'static Type) -> Self {
-        let ownership = Ownership::Unknown;
-        Self { form: Form::Pointer, address, count, element, displacement: 0, ownership, owns: false }
+        let (form, ownership) = (Form::Pointer, Ownership::Unknown);
+        Self { form, address, count, element, displacement: 0, ownership, owns: false, has_own_allocator: false }
+    }
+
+    /// What is known about the allocator of its target.
+    #[inline(always)]
+    pub(super) fn allocator(&self) -> Flow {
+        match self.ownership {
+            _ if self.has_own_allocator => Flow::OWN_ALLOCATOR,
+            Ownership::Unique | Ownership::Counted(_) => Flow::DEFAULT_ALLOCATOR,
+            _ if self.owns => Flow::DEFAULT_ALLOCATOR,
+            _ => Flow::empty(),
+        }
     }
 }
 
@@ -119,6 +132,12 @@ bitflags::bitflags! {
         const UNIQUE = 1 << 7;
         /// It is a root that the call names as `const`, so no copyout of this entry is to be expected.
         const CONST_ROOT = 1 << 8;
+        /// It comes from the language's allocator, so any host alignment above 16 is an accident.
+        const DEFAULT_ALLOCATOR = 1 << 9;
+        /// It comes from an allocator of the program's choice.
+        const OWN_ALLOCATOR = 1 << 10;
+        /// A number and no flag: the exponent of [`Flow::asked_alignment`].
+        const ASKED = 15 << 12;
     }
 }
 
@@ -144,6 +163,7 @@ impl Flow {
     #[inline]
     pub(super) fn through(self, ownership: Ownership) -> Self {
         let inherited = self - Self::ALLOCATION - Self::UNIQUE - Self::LISTED_ROWS - Self::CONST_ROOT;
+        let inherited = inherited - Self::DEFAULT_ALLOCATOR - Self::OWN_ALLOCATOR;
         match ownership {
             Ownership::Unknown => inherited - Self::SOLE - Self::FROZEN,
             Ownership::ReadOnly => (inherited - Self::SOLE) | Self::FROZEN,
@@ -207,6 +227,13 @@ impl Object {
     pub(crate) fn comes_back(&self) -> bool {
         let has_cells = self.element.traversal == Traversal::CallingThread;
         self.flow.contains(Flow::RETURNED) && (has_cells || !self.flow.contains(Flow::FROZEN))
+    }
+
+    /// Whether it may need an alignment that is not taken care of by mapping the `array` in which it lies.
+    #[inline]
+    pub(crate) fn may_need_more_alignment_than(&self, array: &Self) -> bool {
+        self.flow.intersects(Flow::ASKED | Flow::OWN_ALLOCATOR)
+            && (self.count > 1 || self.flow.asked_alignment() > array.flow.asked_alignment())
     }
 
     /// Whether both are the same array: the same address, length and type.

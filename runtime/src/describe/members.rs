@@ -59,7 +59,10 @@ pub(crate) enum Flaw {
 /// Returned by [`Members::enter`], to be given to [`Members::leave`].
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Entered(Flow);
+pub struct Entered {
+    pub(super) outside: Flow,
+    pub(super) is_named: bool,
+}
 
 /// Receives the members of one element. Offsets count from the start of the element on the device.
 ///
@@ -97,7 +100,7 @@ impl Members<'_> {
     /// computed when a path or a message needs it.
     #[inline(always)]
     pub fn enter(&mut self, label: impl FnOnce() -> Label, range: Range<usize>, role: Role) -> Entered {
-        let entered = Entered(self.flow);
+        let entered = Entered { outside: self.flow, is_named: true };
         self.flow = self.flow.in_role(role);
         if let Some(outline) = self.outline_to_grow() {
             Self::name(outline, label, range);
@@ -108,8 +111,8 @@ impl Members<'_> {
     /// Ends the member that [`Self::enter`] started.
     #[inline(always)]
     pub fn leave(&mut self, entered: Entered) {
-        self.flow = entered.0;
-        if let Some(outline) = &mut self.surroundings.outline {
+        self.flow = entered.outside;
+        if let Some(outline) = self.surroundings.outline.as_mut().filter(|_| entered.is_named) {
             outline.leave();
         }
     }
@@ -341,7 +344,7 @@ impl Members<'_> {
             let mark = Mark::new(Kind::Link, self.base + offset, form.width(), self.findings.objects.len() as u32);
             let mark = mark.leading(self.passage(link.ownership), link.owns || link.ownership == Ownership::Unique);
             workers::push(&mut self.findings.marks, mark);
-            let flow = (self.flow.through(link.ownership) - self.withheld) | flow;
+            let flow = (self.flow.through(link.ownership) - self.withheld) | link.allocator() | flow;
             self.findings.objects.push(Object { address, count, element, extra, flow });
         }
     }

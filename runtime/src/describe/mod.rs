@@ -7,6 +7,7 @@
 //! All offsets count from the start of the element *as it lies on the device*. For a type that keeps its layout, these
 //! are the host's offsets too.
 
+mod alignment;
 mod allowance;
 mod elements;
 mod link;
@@ -27,6 +28,7 @@ pub use parts::Part;
 pub use scalar::Scalar;
 pub use types::{Access, Codec, InvalidValue, Traversal, Type, Visit};
 
+pub(crate) use alignment::MAX_ALIGN;
 pub(crate) use link::{Flow, Object};
 pub(crate) use mark::{Kind, Mark, Passage, checksum};
 pub(crate) use members::{Findings, Flaw, RowLengths, Surroundings};

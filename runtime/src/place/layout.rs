@@ -2,35 +2,50 @@
 
 #![forbid(unsafe_code)]
 
+use std::hint::select_unpredictable;
+
 use crate::{
     DeviceAddress, ErrorKind,
     block::{Block, Status},
+    describe::{Flow, MAX_ALIGN},
     error::Outcome,
     workers::{self, Workers},
 };
 
-/// The largest alignment of a type. A block's padding must fit its `lead`.
-const MAX_ALIGN: usize = 1 << 15;
+/// What `malloc` guarantees, and the widest load of a kernel needs.
+const MALLOC_ALIGN: usize = 16;
+
+/// The alignment of a CUDA allocation.
+const CUDA_ALIGN: usize = 256;
+
+/// The most of the host's alignment that a container with its own allocator keeps: a page.
+const ALLOCATOR_ALIGN: usize = 4096;
 
 /// The alignment of a block on the device, and how far past it the block starts.
 ///
-/// Large arrays get the alignment of a CUDA allocation, and medium ones keep up to 64 bytes of the host's. Every block
-/// that keeps its layout also keeps its address modulo 16, so whatever is aligned inside it on the host stays so.
+/// A block that keeps its layout keeps its address modulo 16, so whatever is aligned inside it on the host stays so,
+/// unless its description asks for more. Large arrays get the alignment of a CUDA allocation.
 #[inline(always)]
 fn alignment(block: &Block) -> (usize, usize) {
-    let bytes = block.device_bytes();
-    let by_size = if bytes < 256 {
-        // No branch, since the sizes of small blocks follow no pattern.
-        let is_wide = (bytes & 15 == 0) | ((bytes >= 16) & (block.element.align == 1));
-        std::hint::select_unpredictable(is_wide, 2 * Block::GRANULE, Block::GRANULE)
-    } else if bytes < 4096 {
-        1 << block.host.0.trailing_zeros().clamp(4, 6)
-    } else {
-        256
-    };
-    let align = by_size.max(block.element.align);
-    let residue = if block.element.codec.is_none() { block.host.0 & (align.min(16) - 1) } else { 0 };
-    (align, residue & !(block.element.align - 1))
+    let (bytes, flow) = (block.device_bytes(), block.unplaced_flow());
+    let required = block.element.align.max(flow.asked_alignment());
+    let keeps_layout = block.element.codec.is_none();
+    // No branches, since the sizes and kinds of small blocks follow no pattern.
+    let least = select_unpredictable(keeps_layout | bytes.is_multiple_of(MALLOC_ALIGN), MALLOC_ALIGN, Block::GRANULE);
+    let least = select_unpredictable(bytes >= 4096, CUDA_ALIGN, least);
+    let of_host = 1 << (block.host.0 | kept_alignment(bytes, flow, keeps_layout)).trailing_zeros();
+    let residue = select_unpredictable(keeps_layout, block.host.0 % MALLOC_ALIGN, 0);
+    (required.max(least).max(of_host), residue & !(required - 1))
+}
+
+/// The most of its host alignment that a block keeps. Much of that is an accident, and would only cost padding.
+#[inline(always)]
+fn kept_alignment(bytes: usize, flow: Flow, keeps_layout: bool) -> usize {
+    let by_size = select_unpredictable(bytes >= 256, 64, 1);
+    // A raw pointer may come from `aligned_alloc`, but no aligned access to an array is wider than the array.
+    let of_unknown = 2 << (bytes.clamp(2, CUDA_ALIGN) - 1).ilog2();
+    let kept = select_unpredictable(keeps_layout & !flow.contains(Flow::DEFAULT_ALLOCATOR), of_unknown, by_size);
+    select_unpredictable(flow.contains(Flow::OWN_ALLOCATOR), ALLOCATOR_ALIGN, kept)
 }
 
 /// Where a block starts if it is placed at `cursor`, and where the next may be.

@@ -71,7 +71,8 @@ impl<'a> Plan<'a> {
         table.index(&by_address, workers);
         let finished = change.bind_views(table, &views, &by_address).and_then(|()| {
             change.require_anchored_starts(table, workers)?;
-            share::decide(table, backend, &by_address);
+            let shared = share::decide(table, backend, &by_address);
+            change.require_alignments(table, &shared)?;
             change.plan.revised().try_for_each(|id| share::check(table, id))
         });
         match finished {

@@ -154,7 +154,7 @@ fn group(objects: &[Block], cluster: Cluster<'_>, table: &Table) -> Outcome<Grou
         }
         // It is frozen only if every way that leads back to the host is.
         let thaws = member.flow.contains(Flow::RETURNED) && !member.flow.contains(Flow::FROZEN);
-        extent.flow |= member.flow - Flow::FROZEN;
+        extent.flow = (extent.flow | (member.flow - Flow::FROZEN - Flow::ASKED)).asking(member.flow.asked_alignment());
         extent.flow -= if thaws { Flow::FROZEN } else { Flow::empty() };
     }
 

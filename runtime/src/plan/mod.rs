@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod admit;
+mod aligned;
 mod blend;
 mod change;
 mod decide;

@@ -42,8 +42,8 @@ fn obstacle(table: &Table, id: BlockId) -> Option<Mark> {
     })
 }
 
-/// Marks as shared those of the new blocks, given in address order, that can be.
-pub(super) fn decide(table: &mut Table, backend: &dyn Backend, mut ids: &[BlockId]) {
+/// Marks as shared those of the new blocks, given in address order, that can be, and returns them.
+pub(super) fn decide(table: &mut Table, backend: &dyn Backend, mut ids: &[BlockId]) -> Vec<BlockId> {
     let mut candidates = Vec::new();
     if table.shares_host_memory {
         candidates.extend(std::mem::take(&mut ids).iter().filter(|&&id| table[id].element.codec.is_none()));
@@ -75,11 +75,9 @@ pub(super) fn decide(table: &mut Table, backend: &dyn Backend, mut ids: &[BlockI
         table[id].status -= Status::SHARED;
         mirrored.extend(holders.remove(&id).into_iter().flatten());
     }
-    for id in candidates {
-        if table[id].status.contains(Status::SHARED) {
-            table[id].device = DeviceAddress(table[id].host.0);
-        }
-    }
+    candidates.retain(|&id| table[id].status.contains(Status::SHARED));
+    candidates.iter().for_each(|&id| table[id].device = DeviceAddress(table[id].host.0));
+    candidates
 }
 
 /// Refuses a change that would make a shared block point out of managed memory: kernels already use its address.

@@ -28,7 +28,9 @@ fn hash(object: &Object) -> u32 {
 /// Whether describing both would show the same.
 #[inline]
 pub(super) fn is_repeat(a: &Object, b: &Object) -> bool {
-    a.is(b.address, b.count, b.element) && a.flow == b.flow && (a.extra == b.extra || a.element.row_element.is_none())
+    // An owner and a raw pointer often lead to one object, and either gives it enough alignment.
+    let flow = |object: &Object| object.flow - Flow::DEFAULT_ALLOCATOR;
+    a.is(b.address, b.count, b.element) && flow(a) == flow(b) && (a.extra == b.extra || a.element.row_element.is_none())
 }
 
 impl Visited {

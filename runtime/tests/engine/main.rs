@@ -4,6 +4,7 @@
 //! module `gpu` too with `--include-ignored`.
 #![cfg(not(loom))]
 
+mod alignment;
 mod attach;
 mod bridge;
 mod changes;

@@ -17,6 +17,8 @@ pub struct Field {
     pub(super) offset: usize,
     pub(super) size: usize,
     pub(super) declare: fn(&mut Header) -> String,
+    /// What it asks of the arrays that it reaches.
+    alignment: Option<usize>,
     properties: Properties,
 }
 
@@ -28,7 +30,17 @@ impl Field {
             Role::Input => Properties { plain: false, buildable: false, ..L::PROPERTIES },
             Role::Scratch => Properties { plain: false, buildable: false, walked: true, ..L::PROPERTIES },
         };
-        Self { name, role, offset, size: size_of::<L::Device>(), declare: L::declare, properties }
+        Self { name, role, offset, size: size_of::<L::Device>(), declare: L::declare, alignment: None, properties }
+    }
+
+    /// The same field, whose arrays are [aligned](Members::aligned) on the device.
+    #[must_use]
+    pub const fn aligned(self, alignment: usize) -> Self {
+        assert!(
+            self.properties.walked,
+            "`align` is for a field that leads to arrays. For inline data, give its type `#[repr(align(..))]`"
+        );
+        Self { alignment: Some(alignment), ..self }
     }
 
     /// Where it lies in its record on the device.
@@ -105,6 +117,7 @@ impl Describing<'_, '_> {
     #[inline(always)]
     fn member(&mut self, field: Field, contents: impl FnOnce(usize, &mut Members<'_>)) -> Result<(), InvalidValue> {
         let start = self.offset + field.offset;
+        let aligned = field.alignment.map(|alignment| self.members.enter_aligned(start, alignment));
         match field.name {
             Some(name) => self.members.member(
                 name,
@@ -114,6 +127,9 @@ impl Describing<'_, '_> {
                 |inner| contents(start, inner),
             ),
             None => contents(start, self.members),
+        }
+        if let Some(entered) = aligned {
+            self.members.leave(entered);
         }
         Ok(())
     }

@@ -213,6 +213,9 @@ fn within_an_array(
     if end_of(target) > end_of(array) || target.flow.contains(Flow::ALLOCATION) || !array.flow.covers(target.flow) {
         return None;
     }
+    if target.may_need_more_alignment_than(array) {
+        return None;
+    }
     let elements = Elements::new(*id, array, target)?;
     if target.count == array.count {
         earlier.link_again(id.0, Hold::Whole, own);

@@ -6,11 +6,14 @@
 
 mod alignment;
 mod attach;
+mod bounds;
 mod bridge;
+mod capture;
 mod changes;
 mod counts;
 mod devices;
 mod errors;
+mod foreign_pins;
 mod gpu;
 mod harness;
 mod identity;

@@ -474,7 +474,7 @@ typedef void (*deepmap_error_handler)(deepmap_status status, const char *message
 // A kernel changed a link or its length.
 #define DEEPMAP_ERROR_LINK_CHANGED 6
 
-// A kernel changed bytes that the description leaves out.
+// A kernel changed bytes that the description leaves out, or the host changed a pointer among those it declares plain.
 #define DEEPMAP_ERROR_UNNAMED_BYTES 7
 
 // A kernel left a value that the host's type cannot hold.
@@ -779,7 +779,12 @@ void deepmap_show_data(struct deepmap_visitor *visitor, const char *name, int ro
 void deepmap_show_skip(struct deepmap_visitor *visitor, const char *name, const void *field, size_t bytes);
 
 // Declares plain all bytes that are not otherwise shown: those of the member that is entered, or else the element's.
+// A download is refused if it would undo the host's change to a pointer among them.
 void deepmap_show_rest_is_plain(struct deepmap_visitor *visitor);
+
+// For a binding that joins data itself: says that the data which it shows here stands for all that is not otherwise
+// shown, as in `deepmap_show_rest_is_plain`. For `DEEPMAP_TO_NAME`, that data must be exactly these bytes.
+void deepmap_show_rest(struct deepmap_visitor *visitor, const void *field, size_t bytes);
 
 // An object of `type` inside the element.
 void deepmap_show_object(struct deepmap_visitor *visitor,

@@ -26,7 +26,7 @@ pub const DEEPMAP_ERROR_UNSENT: deepmap_status = 4;
 pub const DEEPMAP_ERROR_WOULD_DISCARD: deepmap_status = 5;
 /// A kernel changed a link or its length.
 pub const DEEPMAP_ERROR_LINK_CHANGED: deepmap_status = 6;
-/// A kernel changed bytes that the description leaves out.
+/// A kernel changed bytes that the description leaves out, or the host changed a pointer among those it declares plain.
 pub const DEEPMAP_ERROR_UNNAMED_BYTES: deepmap_status = 7;
 /// A kernel left a value that the host's type cannot hold.
 pub const DEEPMAP_ERROR_INVALID_VALUE: deepmap_status = 8;
@@ -148,7 +148,7 @@ fn status_of(kind: &ErrorKind) -> deepmap_status {
         ErrorKind::Unsent { .. } => DEEPMAP_ERROR_UNSENT,
         ErrorKind::WouldDiscard(_) => DEEPMAP_ERROR_WOULD_DISCARD,
         ErrorKind::LinkChangedOnDevice => DEEPMAP_ERROR_LINK_CHANGED,
-        ErrorKind::UnnamedBytesChanged { .. } => DEEPMAP_ERROR_UNNAMED_BYTES,
+        ErrorKind::UnnamedBytesChanged { .. } | ErrorKind::StalePointer { .. } => DEEPMAP_ERROR_UNNAMED_BYTES,
         ErrorKind::InvalidValue { .. } => DEEPMAP_ERROR_INVALID_VALUE,
         ErrorKind::AmbiguousView(_) => DEEPMAP_ERROR_AMBIGUOUS_VIEW,
         ErrorKind::Description(_) => DEEPMAP_ERROR_DESCRIPTION,

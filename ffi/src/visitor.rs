@@ -266,17 +266,31 @@ pub unsafe extern "C" fn deepmap_show_skip(
 }
 
 /// Declares plain all bytes that are not otherwise shown: those of the member that is entered, or else the element's.
+/// A download is refused if it would undo the host's change to a pointer among them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn deepmap_show_rest_is_plain(visitor: *mut deepmap_visitor) {
     // SAFETY: the crate's contract.
     unsafe {
         show(visitor, std::ptr::null(), |visitor, _| {
             match visitor.innermost() {
-                Some(Level { offset, bytes, .. }) => visitor.members().data(offset..offset + bytes),
+                Some(Level { offset, bytes, .. }) => {
+                    visitor.members().data(offset..offset + bytes);
+                    visitor.members().rest(offset..offset + bytes);
+                }
                 None => visitor.members().rest_is_plain(),
             }
             Ok(())
         });
+    }
+}
+
+/// For a binding that joins data itself: says that the data which it shows here stands for all that is not otherwise
+/// shown, as in `deepmap_show_rest_is_plain`. For `DEEPMAP_TO_NAME`, that data must be exactly these bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn deepmap_show_rest(visitor: *mut deepmap_visitor, field: *const c_void, bytes: usize) {
+    // SAFETY: the crate's contract.
+    unsafe {
+        show(visitor, field, |visitor, offset| visitor.range(offset, bytes).map(|range| visitor.members().rest(range)))
     }
 }
 

@@ -114,8 +114,13 @@ public:
     deepmap_show_numbers(visitor_, nullptr, DEEPMAP_NORMAL, at, bytes, kind_of_number<T>, sizeof(T));
   }
 
-  /// Like `data`, for a base class: its size counts its virtual bases, so it may reach past the element.
-  void data_up_to(const void* at, std::size_t bytes) { data(at, std::min(bytes, size_ - distance(start_, at))); }
+  /// All of an object that is not otherwise shown. A base's size counts its virtual bases, and may pass the element.
+  void rest(const void* at, std::size_t bytes) {
+    if (only_compares_) return;
+    bytes = std::min(bytes, size_ - distance(start_, at));
+    data(at, bytes);
+    deepmap_show_rest(visitor_, at, bytes);
+  }
 
   void skip(const void* at, std::size_t bytes) {
     if (only_compares_) return;

@@ -155,9 +155,10 @@ public:
     if constexpr (!std::is_empty_v<T>) named(name, value, [&] { element_.skip(std::addressof(value), sizeof(T)); });
   }
 
-  /// Declares that all bytes of this object that are not otherwise shown are plain data.
+  /// Declares that all bytes of this object that are not otherwise shown are plain data. A download is refused if it
+  /// would undo the host's change to a pointer among them, as in a forgotten vector.
   void rest_is_plain() {
-    unnamed(object_, size_, [&] { element_.data_up_to(object_, size_); });
+    unnamed(object_, size_, [&] { element_.rest(object_, size_); });
   }
 
   /// For a member that goes to the device and never comes back: `m.input_only().member("mesh", s.mesh)`.

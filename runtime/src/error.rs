@@ -166,6 +166,23 @@ pub enum ErrorKind {
         /// The offset within it.
         offset: usize,
     },
+    /// The host changed a pointer among bytes that a description declares plain, and a download would undo that.
+    #[error(
+        "holds a pointer at offset {offset} of {}, which its description takes for plain data. The host has changed it \
+         from {then:#x} to {now:#x}, and the old value would come back. Nothing was copied. Describe or skip that \
+         member; if it is a number, name it or send it with update_device first.",
+        Printable(.type_name)
+    )]
+    StalePointer {
+        /// The type of the element.
+        type_name: &'static str,
+        /// The offset within it.
+        offset: usize,
+        /// What the device holds.
+        then: usize,
+        /// What the host holds.
+        now: usize,
+    },
     /// A kernel left a value that the host's type cannot hold.
     #[error("holds {found} on the device, which is not {expected}. The host keeps its value. Check the kernel.")]
     InvalidValue {

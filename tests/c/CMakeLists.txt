@@ -10,7 +10,10 @@ add_executable(c-managed managed.c)
 add_executable(c-observe observe.c)
 add_executable(c-fuzz fuzz.c)
 add_executable(c-alignment alignment.c)
-set(programs c-flat c-graphs c-parts c-queues c-errors c-process c-managed c-observe c-fuzz c-alignment)
+# Its addresses are as low as ordinary integers.
+add_executable(c-rests rests.c)
+target_link_options(c-rests PRIVATE -no-pie)
+set(programs c-flat c-graphs c-parts c-queues c-errors c-process c-managed c-observe c-fuzz c-alignment c-rests)
 
 if(cpp IN_LIST DEEPMAP_TEST_LANGUAGES)
     add_executable(c-header-in-cpp header.cpp)

@@ -1,7 +1,7 @@
 include(../../examples/cpp/program.cmake)
 find_package(Threads REQUIRED)
 
-deepmap_add_cpp_program(cpp-tests main.cu scenarios.cu members.cu calls.cu polymorphism.cu alignment.cu)
+deepmap_add_cpp_program(cpp-tests main.cu scenarios.cu members.cu calls.cu polymorphism.cu alignment.cu rests.cu)
 target_link_libraries(cpp-tests PRIVATE Threads::Threads)
 deepmap_add_cpp_program(cpp-managed main.cu managed.cu)
 deepmap_add_cpp_program(cpp-observe main.cu observe.cu)

@@ -20,6 +20,8 @@ const SKIP: c_int = 4;
 const VIEW: c_int = 8;
 const PLAIN: c_int = 16;
 const OWNING: c_int = 32;
+/// It is multiplied by the alignment.
+const ALIGN: c_int = 256;
 
 const INLINE: c_int = 0;
 const ALLOCATABLE: c_int = 1;
@@ -174,7 +176,11 @@ impl Lesson {
             {
                 return Err("overlaps another component, or is shown twice".into());
             }
-            Ok(Component { name: name.to_ascii_lowercase().leak(), range, role: role?, content, storage })
+            let alignment = Some((marks / ALIGN) as usize).filter(|&alignment| alignment != 0);
+            if alignment.is_some() && matches!((content, &storage), (Content::Plain(..), Storage::Inline { .. })) {
+                return Err("leads to no array, so it cannot be aligned".into());
+            }
+            Ok(Component { name: name.to_ascii_lowercase().leak(), range, role: role?, alignment, content, storage })
         });
         match component {
             Ok(component) => self.derived.components.push(component),

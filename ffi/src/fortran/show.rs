@@ -66,12 +66,14 @@ unsafe fn with_names(derived: &Derived, base: usize, members: &mut Members<'_>) 
     if derived.rest_is_padding {
         derived.rest.iter().for_each(|range| members.padding(shifted(range, base)));
     }
+    derived.wide_rest().for_each(|range| members.rest(shifted(range, base)));
     // SAFETY: passed on to the caller.
     derived.components.iter().for_each(|each| unsafe { component(each, base, members) });
 }
 
 #[inline(never)]
 unsafe fn without_names(derived: &Derived, base: usize, members: &mut Members<'_>) {
+    derived.wide_rest().for_each(|range| members.rest(shifted(range, base)));
     for step in &derived.steps {
         // SAFETY: passed on to the caller.
         unsafe {
@@ -117,6 +119,7 @@ unsafe fn dense(step: &Dense, (unit, units_each): (&'static Type, usize), base: 
 unsafe fn component(component: &Component, base: usize, members: &mut Members<'_>) {
     let range = shifted(&component.range, base);
     let entered = members.enter(|| component.name.into(), range.clone(), component.role.unwrap_or_default());
+    let aligned = component.alignment.map(|alignment| members.enter_aligned(range.start, alignment));
     // SAFETY: the component lies in the element, which is alive.
     let carried = unsafe {
         match (component.role, component.descriptor()) {
@@ -131,6 +134,7 @@ unsafe fn component(component: &Component, base: usize, members: &mut Members<'_
             (_, Some(descriptor)) => indirect(component, descriptor, base, members),
         }
     };
+    aligned.into_iter().for_each(|aligned| members.leave(aligned));
     members.leave(entered);
     carry(carried, members);
     if let Content::Text { length, .. } = component.content

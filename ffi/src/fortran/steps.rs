@@ -60,6 +60,7 @@ pub(super) fn of(derived: &Derived) -> Vec<Step> {
 
 fn step(position: usize, component: &Component) -> Step {
     match (component.role, component.content, &component.storage) {
+        _ if component.alignment.is_some() => Step::Component(position),
         (Some(Role::Normal), Content::Plain(..), Storage::Inline { .. }) => Step::Data(component.range.clone()),
         (
             Some(Role::Normal),

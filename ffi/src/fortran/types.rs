@@ -47,6 +47,8 @@ pub(super) struct Component {
     pub range: Range<usize>,
     /// `None` if it is host-only.
     pub role: Option<Role>,
+    /// What it asks of the arrays that it reaches.
+    pub alignment: Option<usize>,
     pub content: Content,
     pub storage: Storage,
 }
@@ -136,9 +138,19 @@ impl Derived {
         })
     }
 
-    /// Whether all its bytes are data that travels both ways.
+    /// The parts of a rest that is declared plain in which a forgotten pointer could lie.
+    #[inline]
+    pub(super) fn wide_rest(&self) -> impl Iterator<Item = &Range<usize>> {
+        let rest = if self.rest_is_padding { &[] } else { &self.rest[..] };
+        rest.iter().filter(|range| range.len() >= super::WORD)
+    }
+
+    /// Whether all its bytes are known to be data that travels both ways.
     pub(super) fn is_plain(&self) -> bool {
-        self.flaw.is_none() && self.is_covered && self.components.iter().all(Component::is_plain)
+        self.flaw.is_none()
+            && self.is_covered
+            && self.wide_rest().next().is_none()
+            && self.components.iter().all(Component::is_plain)
     }
 
     pub(super) fn component(&self, name: &str) -> Option<&Component> {

@@ -19,6 +19,9 @@ module deepmap_descriptions
   integer(c_int), parameter, public :: deepmap_input = 1, deepmap_scratch = 2, deepmap_skip = 4, deepmap_view = 8, &
     deepmap_plain = 16, deepmap_owning = 32
 
+  !> Times a power of two, the mark that aligns all arrays that a component reaches: `marks=deepmap_align*64`.
+  integer(c_int), parameter, public :: deepmap_align = 256
+
   !> What the bytes are that a description leaves out. By default they go up, and a kernel may not change them.
   integer(c_int), parameter, public :: deepmap_rest_is_plain = 1, deepmap_rest_is_padding = 2
 

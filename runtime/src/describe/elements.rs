@@ -16,6 +16,7 @@ impl<'a> Members<'a> {
             size: 0,
             keeps_layout: false,
             rest_is_plain: false,
+            has_rest: false,
             flow: Flow::BOTH_WAYS,
             is_in_a_cell: false,
             withheld: Flow::empty(),
@@ -156,6 +157,9 @@ impl Object {
                 return Err(*flaw);
             }
         }
+        if members.has_rest && members.keeps_layout {
+            members.findings.rests.add_type(element);
+        }
         Ok(())
     }
 }
@@ -164,6 +168,9 @@ impl Members<'_> {
     /// Sorts the element's marks, drops repeats, and marks the bytes that nothing named.
     #[inline(never)]
     fn settle(&mut self, first: usize) {
+        if self.has_rest && self.wants_names() {
+            self.find_unnamed_rest();
+        }
         if self.is_tiled(first) {
             self.rest_is_plain = false;
             self.findings.data.clear();

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Mutex};
 
 use super::{
     Flow, Form, Held, Intent, Kind, Label, Lengths, Link, Locks, Mark, Object, Outline, Ownership, Passage, Refusal,
-    Role, Scalar, Signature, View, checksum,
+    Rests, Role, Scalar, Signature, View, checksum,
 };
 use crate::{HostAddress, workers};
 
@@ -17,6 +17,7 @@ pub(crate) struct Findings {
     pub constants: Vec<u64>,
     /// For each tag, its offset and the bytes whose meaning it decides.
     pub variants: Vec<(usize, Range<usize>)>,
+    pub rests: Rests,
     /// Scratch for the element being described: its plain data, and its marks while they are put in order.
     pub(super) data: Vec<Range<usize>>,
     pub(super) unsorted: Vec<Mark>,
@@ -76,6 +77,8 @@ pub struct Members<'a> {
     pub(super) size: usize,
     pub(super) keeps_layout: bool,
     pub(super) rest_is_plain: bool,
+    /// An element so far has declared the rest of itself, or of a part, plain.
+    pub(super) has_rest: bool,
     /// The flow of the current member, were the object to travel both ways: marks must not depend on how it was reached.
     pub(super) flow: Flow,
     /// The current member lies in a cell, and so may be written even if the object is shared.
@@ -205,11 +208,6 @@ impl Members<'_> {
     /// Host-only bytes. They are zero on the device and never come back.
     pub fn skip(&mut self, range: Range<usize>) {
         self.cover(Kind::Skipped, range);
-    }
-
-    /// Declares that all bytes of the element that are not otherwise shown are plain data.
-    pub fn rest_is_plain(&mut self) {
-        self.rest_is_plain = true;
     }
 
     /// A pointer or container at `offset` that keeps its target on the device.

@@ -1,6 +1,6 @@
 //! Downloads: at once, or parked until a wait (rules 7 and 9).
 
-use super::{Operation, State};
+use super::{Operation, State, rests::Copied};
 use crate::{
     Origin,
     backend::{Event, Stream},
@@ -90,10 +90,12 @@ impl Operation<'_> {
                 this.listen(|listener| unsafe { listener.downloading(&selection, &walk.locks) })?;
             }
             if this.order == Order::Blocking && overtaken.is_empty() {
-                let state = &mut *this.state;
                 // SAFETY: the walk has just reached all that is selected, and holds its cells.
                 unsafe {
+                    this.refuse_stale_pointers(walk, &selection)?;
+                    let state = &mut *this.state;
                     state.mover.download(&state.table, &selection, &walk.locks, this.workers)?;
+                    state.rests.note(&state.table, &selection, Copied::Down);
                     state.watch.delivered(&state.table, &selection, &walk.locks);
                 }
                 this.listener().iter_mut().for_each(|listener| listener.downloaded(&selection));
@@ -173,7 +175,9 @@ impl Operation<'_> {
             }
             // SAFETY: the walk has just reached the same blocks as when the download was parked, and holds their cells.
             unsafe {
+                this.refuse_stale_pointers(walk, &selection)?;
                 this.state.mover.deliver_parked(&mut download.parked, &walk.locks, this.workers)?;
+                this.state.rests.note(&this.state.table, &selection, Copied::Down);
                 this.state.watch.delivered(&this.state.table, &selection, &walk.locks);
             }
             Ok(())

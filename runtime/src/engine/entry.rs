@@ -203,6 +203,7 @@ impl Operation<'_> {
     /// Tells all that keep track of blocks that these are about to lose their storage.
     pub(super) fn retire(&mut self, dead: &BlockSet) {
         self.state.watch.removing(&self.state.table, dead);
+        self.state.rests.remove(dead);
         self.unregister(dead);
         self.spoil_downloads(dead);
     }

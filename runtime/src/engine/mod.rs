@@ -4,6 +4,7 @@
 //! that nobody can see a block before its data has arrived. Lock order: this lock, then the program's cells, which are
 //! only ever tried; if one is taken, the call lets go of everything and starts again.
 
+mod addresses;
 mod attach;
 mod bridge;
 mod bridge_registry;
@@ -11,6 +12,7 @@ mod download;
 mod entry;
 mod memory;
 mod observed;
+mod rests;
 mod update;
 
 use std::{
@@ -66,6 +68,7 @@ struct State {
     /// The sizes of what `malloc` has handed out.
     allocations: BTreeMap<DeviceAddress, usize>,
     watch: Watch,
+    rests: rests::Rests,
     registry: Option<bridge_registry::Registry>,
 }
 
@@ -95,6 +98,7 @@ impl Engine {
             arrivals: Vec::new(),
             allocations: BTreeMap::new(),
             watch: Watch::new(config.check),
+            rests: rests::Rests::default(),
             registry: None,
         };
         let managed = ManagedHeap::new(backend.clone(), cache_limit);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Operation;
+use super::{Operation, rests::Copied};
 use crate::{
     DeviceAddress, ErrorKind,
     backend::Fault,
@@ -104,6 +104,8 @@ impl Operation<'_> {
         let storage = if sent.is_ok() {
             self.retire(change.dead());
             self.register_change(&change);
+            // SAFETY: the survey has just reached them.
+            unsafe { self.state.rests.add(&self.state.table, &change) };
             change.commit(&mut self.state.table, self.workers)
         } else if self.state.mover.traffic.bytes_up == bytes_before {
             change.undo(&mut self.state.table, false, self.workers)
@@ -178,7 +180,10 @@ impl Operation<'_> {
         let state = &mut *self.state;
         // SAFETY: passed on to the caller.
         unsafe { state.mover.upload(&mut state.table, selection, locks, self.order, self.workers) }
-            .inspect_err(|_| state.watch.upload_failed(&state.table, selection))
+            .inspect_err(|_| state.watch.upload_failed(&state.table, selection))?;
+        // SAFETY: passed on to the caller.
+        unsafe { state.rests.note(&state.table, selection, Copied::Up) };
+        Ok(())
     }
 
     /// Gives the new blocks their storage, and returns the union of their statuses.

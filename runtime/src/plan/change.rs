@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Plan, Purpose};
 use crate::{
     DeviceAddress,
-    describe::Mark,
+    describe::{Mark, Object},
     error::{Failure, Outcome},
     intervals,
     table::{Block, BlockId, BlockSet, Edits, Rebinding, Selection, Status, Table},
@@ -56,6 +56,26 @@ impl Change<'_> {
         &self.leaving
     }
 
+    /// The surveyed objects whose types have a plain rest and that are not shared, each with its block.
+    pub(crate) fn objects_with_a_rest(&self, table: &Table) -> Vec<(BlockId, Object)> {
+        let (survey, types) = (&self.plan.survey, &self.plan.survey.findings.rests.types);
+        let is_wanted = |&(id, object): &(BlockId, Object)| {
+            types.contains(&object.element) && !table[id].status.contains(Status::SHARED)
+        };
+        if types.is_empty() {
+            Vec::new()
+        } else if self.homes.is_empty() {
+            self.new.clone().map(BlockId::new).map(|id| (id, table[id].object())).filter(is_wanted).collect()
+        } else {
+            self.homes
+                .iter()
+                .enumerate()
+                .map(|(position, &id)| (id, survey.object(position)))
+                .filter(is_wanted)
+                .collect()
+        }
+    }
+
     /// Adds what must go up in the present blocks to `selection`: changed links and, in a full update, all data.
     pub(crate) fn select_present(&self, table: &Table, selection: &mut Selection, workers: &Workers) {
         let Plan { survey, scope, purpose, revisions, .. } = &self.plan;
@@ -87,8 +107,11 @@ impl Change<'_> {
         }
         let mut parts = workers.map(workers.split(self.new.len()), |task| {
             let mut part = Selection::default();
-            let is_sent =
-                |block: &Block| block.mark_count > 0 || (!is_created && !block.status.contains(Status::UNSENT));
+            // A plain rest may hold a forgotten pointer, which must not come back as whatever the device's memory held.
+            let has_rest = |block: &Block| self.plan.survey.findings.rests.types.contains(&block.element);
+            let is_sent = |block: &Block| {
+                block.mark_count > 0 || (!is_created && !block.status.contains(Status::UNSENT)) || has_rest(block)
+            };
             let mut first = self.new.start + task.start;
             // The new blocks that have storage lie one behind the other.
             let is_alike =

@@ -15,6 +15,8 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 pub(crate) use parked::Parked;
 
+pub(crate) use valgrind::declare_initialised;
+
 use crate::{
     HostAddress,
     backend::{Backend, Fault, Piece, Route, Side, Stream},

@@ -2,7 +2,7 @@
 
 /// Tells memcheck that `bytes` hold the values that they hold. Outside valgrind, it costs a few cycles and does nothing.
 #[inline(always)]
-pub(super) fn declare_initialised(bytes: &mut [u8]) {
+pub(crate) fn declare_initialised(bytes: &mut [u8]) {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     {
         /// `VG_USERREQ__MAKE_MEM_DEFINED` in `memcheck.h`, whose numbers and instructions are a stable interface.

@@ -24,6 +24,7 @@ mod queues;
 mod ranges;
 mod relinking;
 mod resources;
+mod rests;
 mod reuse;
 mod routes;
 mod scenarios;

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     HostAddress,
     block::{Block, Elements, Status},
-    describe::{Flow, Mark, Object, RowLengths, Surroundings, View},
+    describe::{Flow, Mark, Object, Rests, RowLengths, Surroundings, View},
     error::Outcome,
     limits::Budget,
     walk::{
@@ -61,6 +61,7 @@ impl Surveyor<'_> {
                 refused: Growth::default(),
                 views: &mut findings.views,
                 constants: &mut findings.constants,
+                rests: &mut findings.rests,
                 variants,
                 is_displaced,
                 steps,
@@ -135,6 +136,7 @@ struct Ledger<'a> {
     refused: Growth,
     views: &'a mut Vec<View>,
     constants: &'a mut Vec<u64>,
+    rests: &'a mut Rests,
     variants: &'a mut Vec<Variant>,
     is_displaced: &'a mut bool,
     steps: &'a mut usize,
@@ -160,6 +162,7 @@ impl Ledger<'_> {
         self.size = size;
         self.views.append(&mut own.findings.views);
         self.constants.append(&mut own.findings.constants);
+        own.findings.rests.types.drain(..).for_each(|element| self.rests.add_type(element));
         self.variants.append(&mut own.variants);
         *self.is_displaced |= own.is_displaced;
         *self.steps += own.steps;

@@ -104,6 +104,16 @@ fn a_mark_that_is_commented_out_does_not_count() {
 }
 
 #[test]
+fn an_alignment_is_a_mark_or_an_option() {
+    let with =
+        |comment: &str, options| module(&format!("type t\nreal, allocatable :: a(:) {comment}\nend type"), options);
+    with("!$deepmap input align64", "").writes("marks=deepmap_input + deepmap_align*64)");
+    with("!$deepmap align32(a)", "--align t%a=128").writes("marks=deepmap_align*128)");
+    with("!$deepmap align48", "").fails("m.f90:3: error: the alignment `48` is no power of two");
+    with("", "--align t%a").fails("Write TYPE%COMPONENT=64");
+}
+
+#[test]
 fn marks_that_make_no_sense_are_errors() {
     let with = |comment: &str, options| module(&format!("type t\nreal a {comment}\nend type"), options);
     with("!$deepmap skipp", "").fails("m.f90:3: error: cannot read `!$deepmap skipp`");

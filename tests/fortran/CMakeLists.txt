@@ -37,6 +37,11 @@ target_link_libraries(fortran-pointers PRIVATE fortran_pointer_types)
 add_test(NAME fortran-absent-assumed-size COMMAND fortran-pointers absent)
 set_tests_properties(fortran-absent-assumed-size PROPERTIES PASS_REGULAR_EXPRESSION "is_present.*assumed-size")
 
+add_library(fortran_layout_types STATIC layout_types.f90)
+deepmap_describe(fortran_layout_types SOURCES layout_types.f90)
+add_fortran_test(layouts layouts.f90)
+target_link_libraries(fortran-layouts PRIVATE fortran_layout_types)
+
 add_executable(fortran_stops stops.f90)
 target_link_libraries(fortran_stops PRIVATE deepmap::fortran)
 add_test(NAME fortran-stops COMMAND sh -c "\"$0\"; echo code $?" $<TARGET_FILE:fortran_stops>)

@@ -57,6 +57,9 @@ struct MarkOptions {
     /// This pointer holds a device address, or this component's type, which was not given, holds no links
     #[arg(long, value_name = "TYPE%COMPONENT", value_delimiter = ',')]
     plain: Vec<String>,
+    /// The arrays that it reaches start at multiples of N on the device
+    #[arg(long, value_name = "TYPE%COMPONENT=N", value_delimiter = ',')]
+    align: Vec<String>,
     /// What every pointer with no initialiser and no mark is. Either choice makes an unmarked c_ptr a view
     #[arg(long, value_name = "MARK")]
     unmarked_pointers: Option<model::Unmarked>,
@@ -88,19 +91,28 @@ impl MarkOptions {
     fn apply(&self, modules: &mut [Module], problems: &mut Problems) {
         let lists = [&self.skip, &self.input, &self.scratch, &self.owning, &self.view, &self.plain];
         for (list, (word, mark)) in lists.into_iter().zip(Mark::ALL) {
-            for path in list {
-                let lower = path.to_ascii_lowercase();
-                let (owner, name) = lower.split_once('%').unwrap_or_default();
-                let types =
-                    modules.iter_mut().flat_map(|module| &mut module.types).filter(|it| it.name == owner.trim());
-                let named = types.flat_map(|it| &mut it.components).filter(|component| component.name == name.trim());
-                if named.map(|component| component.marks.push(mark)).count() == 0 {
-                    problems.general(format!(
-                        "--{word} {path} names no component. Write TYPE%COMPONENT, with the type that declares it"
-                    ));
-                }
+            list.iter().for_each(|path| add_mark(modules, path, (word, mark), problems));
+        }
+        for argument in &self.align {
+            let (path, number) = argument.split_once('=').unwrap_or((argument, ""));
+            match Mark::align(number.trim()) {
+                Ok(mark) => add_mark(modules, path, ("align", mark), problems),
+                Err(reason) => problems.general(format!("--align {argument}: {reason}. Write TYPE%COMPONENT=64")),
             }
         }
+    }
+}
+
+/// Gives the component at `path` the mark of the option `word`.
+fn add_mark(modules: &mut [Module], path: &str, (word, mark): (&str, Mark), problems: &mut Problems) {
+    let lower = path.to_ascii_lowercase();
+    let (owner, name) = lower.split_once('%').unwrap_or_default();
+    let types = modules.iter_mut().flat_map(|module| &mut module.types).filter(|it| it.name == owner.trim());
+    let named = types.flat_map(|it| &mut it.components).filter(|component| component.name == name.trim());
+    if named.map(|component| component.marks.push(mark)).count() == 0 {
+        problems.general(format!(
+            "--{word} {path} names no component. Write TYPE%COMPONENT, with the type that declares it"
+        ));
     }
 }
 

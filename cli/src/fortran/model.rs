@@ -150,6 +150,7 @@ pub enum Mark {
     Owning,
     View,
     Plain,
+    Align(u16),
 }
 
 impl Mark {
@@ -162,7 +163,17 @@ impl Mark {
         ("plain", Self::Plain),
     ];
 
-    pub fn word(self) -> &'static str {
-        Self::ALL[self as usize].0
+    /// The mark for an alignment that is written as `number`.
+    pub fn align(number: &str) -> Result<Self, String> {
+        let alignment = number.parse::<u16>().ok().filter(|alignment| alignment.is_power_of_two());
+        alignment.map(Self::Align).ok_or_else(|| format!("the alignment `{number}` is no power of two from 1 to 32768"))
+    }
+
+    /// Its name in a description, less `deepmap_`.
+    pub fn word(self) -> String {
+        match self {
+            Self::Align(alignment) => format!("align*{alignment}"),
+            _ => Self::ALL.iter().filter(|(_, mark)| *mark == self).map(|(word, _)| *word).collect(),
+        }
     }
 }

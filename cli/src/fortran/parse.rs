@@ -30,7 +30,7 @@ patterns! {
     INCLUDE = r#"^include *['"](.+)['"]$"#;
     STRING = r#"('[^']*')+|("[^"]*")+"#;
     DEFERRED_LENGTH = r"[(,=]:[,)]";
-    CLAUSE = r"^[ ,]*([a-z]+) *(?:\(([^()]*)\))?";
+    CLAUSE = r"^[ ,]*([a-z]+[0-9]*) *(?:\(([^()]*)\))?";
 }
 
 /// Appends the modules of a source.
@@ -226,13 +226,18 @@ fn without_values(declaration: &str) -> String {
 
 /// Applies a directive such as `input` or `skip(a, b) view(c)`. A mark with no names is for the `declared` components.
 fn mark(derived: &mut Derived, directive: &str, declared: std::ops::Range<usize>) -> Result<(), String> {
-    let words = Mark::ALL.map(|(word, _)| word).join(", ");
+    let words = Mark::ALL.map(|(word, _)| word).join(", ") + ", align64 and the like";
     let mut rest = directive;
     loop {
         let unknown =
             || format!("cannot read `!$deepmap {directive}`. The marks are {words}, each alone or as in skip(a, b)");
         let clause = CLAUSE.captures(rest).ok_or_else(unknown)?;
-        let (word, mark) = Mark::ALL.into_iter().find(|(word, _)| *word == &clause[1]).ok_or_else(unknown)?;
+        let word = &clause[1];
+        let mark =
+            match word.strip_prefix("align").filter(|number| number.starts_with(|first: char| first.is_numeric())) {
+                Some(number) => Mark::align(number)?,
+                None => Mark::ALL.into_iter().find(|(known, _)| *known == word).ok_or_else(unknown)?.1,
+            };
         match clause.get(2) {
             None if declared.is_empty() => {
                 return Err(format!("`!$deepmap {word}` is at no component. Write {word}(NAME)"));

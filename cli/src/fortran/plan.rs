@@ -269,6 +269,8 @@ impl<'a> Planner<'a, '_> {
         marks.extend(is_view.then_some(Mark::View));
         marks.extend((has(Mark::Plain) && has(Mark::Owning)).then_some(Mark::Owning));
         let is_device_pointer = is_pointer && has(Mark::Plain) && !has(Mark::Owning) && !is_view;
+        let alignment = |mark: &Mark| if let Mark::Align(alignment) = *mark { Some(alignment) } else { None };
+        marks.extend(component.marks.iter().filter_map(alignment).max().map(Mark::Align));
         match (name, meaning) {
             _ if has(Mark::Plain) && is_polymorphic => {
                 return Err("is polymorphic, so it cannot be marked plain".into());

@@ -42,7 +42,7 @@ static void a_kernel_may_compute_what_looks_like_an_address(void) {
         const size_t result = (uintptr_t)&anchor[pass / 2];
         set_size_on_device(&tally.total, result);
         OK(deepmap_update_self_graph(&tally, 1, &tally_type));
-        CHECK(tally.total == result);
+        CHECK(tally.total == result && size_on_device(&tally.total) == result);
         tally.total = 0;
     }
     OK(deepmap_delete_graph(&tally, 1, &tally_type));

@@ -26,7 +26,7 @@ void deepmap_members(deepmap::Members& m, const Station& s) {
   m.skip("log", s.log);
 }
 
-template <class Change> void expect_refusal(std::size_t history, Change change) {
+void expect_refusal(std::size_t history, void (*change)(Probe&)) {
   Station station;
   station.probe.history.resize(history);
   deepmap::copyin(station);

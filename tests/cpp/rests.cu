@@ -69,6 +69,19 @@ TEST(a_queued_download_looks_at_its_wait) {
   deepmap::release(probe);
 }
 
+TEST(an_upload_does_not_let_an_earlier_download_through) {
+  Probe probe;
+  deepmap::Queue queue;
+  deepmap::copyin(probe);
+  deepmap::update_self(probe, queue);
+  probe.history.resize(10);
+  CHECK_ERROR(deepmap::update_device(probe), UNNAMED_BYTES, "offset 8 of Probe");
+  deepmap::update_device(probe);
+  queue.wait();
+  deepmap::copyout(probe);
+  CHECK(probe.history.size() == 10);
+}
+
 TEST(a_created_object_brings_its_forgotten_container_back_intact) {
   Probe probe;
   probe.history = {1, 2, 3};

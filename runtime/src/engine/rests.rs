@@ -15,7 +15,8 @@ use crate::{
     intervals,
     plan::Change,
     table::{BlockId, BlockSet, Selection, Span, Table},
-    transfer::{Order, declare_initialised},
+    transfer::Order,
+    valgrind::declare_initialised,
     walk::Walk,
 };
 

@@ -49,15 +49,22 @@ pub fn node(start: usize) -> Range<usize> {
     start..start + NODE_WORDS
 }
 
-pub struct Arena(Box<[Cell<usize>]>);
+/// The host's alignment decides the padding on the device, so the words always start 16 bytes past a multiple of 256.
+#[repr(C, align(256))]
+struct Storage {
+    _before: [usize; 2],
+    words: [Cell<usize>; ARRAYS.end],
+}
+
+pub struct Arena(Box<Storage>);
 
 impl Arena {
     pub fn new() -> Self {
-        Self(vec![Cell::new(0); ARRAYS.end].into())
+        Self(Box::new(Storage { _before: [0; 2], words: [const { Cell::new(0) }; ARRAYS.end] }))
     }
 
     pub fn address(&self, place: usize) -> HostAddress {
-        HostAddress::of(self.0.as_ptr()) + place * WORD
+        HostAddress::of(self.0.words.as_ptr()) + place * WORD
     }
 
     pub fn flat(&self, range: &Range<usize>) -> Root {
@@ -70,10 +77,10 @@ impl Arena {
     }
 
     pub fn words(&self) -> Vec<usize> {
-        self.0.iter().map(Cell::get).collect()
+        self.0.words.iter().map(Cell::get).collect()
     }
 
     pub fn store(&self, words: &[usize]) {
-        self.0.iter().zip(words).for_each(|(cell, &word)| cell.set(word));
+        self.0.words.iter().zip(words).for_each(|(cell, &word)| cell.set(word));
     }
 }

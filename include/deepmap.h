@@ -110,6 +110,9 @@
 // Added to one of those: the link is the one owner of its target, as a `std::vector` or a `unique_ptr` is.
 #define DEEPMAP_TARGET_OWNED 4
 
+// Added to one of those: the target has an allocator of the program's choice, and keeps its alignment up to 4096.
+#define DEEPMAP_TARGET_OWN_ALLOCATOR 8
+
 // Data that is no number, or no known kind of one.
 #define DEEPMAP_UNTYPED 0
 
@@ -470,7 +473,7 @@ typedef void (*deepmap_error_handler)(deepmap_status status, const char *message
 // A kernel changed a link or its length.
 #define DEEPMAP_ERROR_LINK_CHANGED 6
 
-// A kernel changed bytes that the description leaves out.
+// A kernel changed bytes that the description leaves out, or the host changed a pointer among those it declares plain.
 #define DEEPMAP_ERROR_UNNAMED_BYTES 7
 
 // A kernel left a value that the host's type cannot hold.
@@ -775,7 +778,12 @@ void deepmap_show_data(struct deepmap_visitor *visitor, const char *name, int ro
 void deepmap_show_skip(struct deepmap_visitor *visitor, const char *name, const void *field, size_t bytes);
 
 // Declares plain all bytes that are not otherwise shown: those of the member that is entered, or else the element's.
+// A download is refused if it would undo the host's change to a pointer among them.
 void deepmap_show_rest_is_plain(struct deepmap_visitor *visitor);
+
+// For a binding that joins data itself: says that the data which it shows here stands for all that is not otherwise
+// shown, as in `deepmap_show_rest_is_plain`. For `DEEPMAP_TO_NAME`, that data must be exactly these bytes.
+void deepmap_show_rest(struct deepmap_visitor *visitor, const void *field, size_t bytes);
 
 // An object of `type` inside the element.
 void deepmap_show_object(struct deepmap_visitor *visitor,
@@ -794,6 +802,10 @@ void deepmap_show_inline_array(struct deepmap_visitor *visitor,
 
 // Starts a member: what is shown until `deepmap_show_leave` belongs to it. A base class is one with a null name.
 void deepmap_show_enter(struct deepmap_visitor *visitor, const char *name, int role, const void *field, size_t bytes);
+
+// Starts a member with no name, as `deepmap_show_enter` does. Each array that it reaches, at any depth, starts at a
+// multiple of `alignment` on the device: a power of two up to 32768.
+void deepmap_show_enter_aligned(struct deepmap_visitor *visitor, size_t alignment, const void *field, size_t bytes);
 
 // Says that the member that is entered is an inline array with elements of `stride` bytes, so that paths can index it.
 void deepmap_show_stride(struct deepmap_visitor *visitor, size_t stride);
@@ -874,7 +886,11 @@ __attribute__((unused)) static deepmap_type deepmap_double = DEEPMAP_PLAIN_TYPE(
 #define DEEPMAP_VIEW_INTO(m, s, p, owner) \
     (DEEPMAP_PADDING(m, s), deepmap_show_view(m, #p, DEEPMAP_SLOT(s, p), (s)->owner))
 
-// The same with a role: DEEPMAP_INPUT or DEEPMAP_SCRATCH.
+// Aligns on the device all arrays that the field `x` reaches. `shown` is the macro that describes it.
+#define DEEPMAP_ALIGNED(m, s, x, alignment, shown) \
+    (deepmap_show_enter_aligned(m, alignment, DEEPMAP_FIELD(s, x), sizeof((s)->x)), shown, deepmap_show_leave(m))
+
+// Members with a role: DEEPMAP_INPUT or DEEPMAP_SCRATCH.
 #define DEEPMAP_DATA_AS(role, m, s, x) \
     (DEEPMAP_PADDING(m, s), deepmap_show_numbers(m, #x, role, DEEPMAP_FIELD(s, x), sizeof((s)->x), \
                                                  DEEPMAP_NUMBER((s)->x) / 32, DEEPMAP_NUMBER((s)->x) % 32))

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Mutex};
 
 use super::{
     Flow, Form, Held, Intent, Kind, Label, Lengths, Link, Locks, Mark, Object, Outline, Ownership, Passage, Refusal,
-    Role, Scalar, Signature, View, checksum,
+    Rests, Role, Scalar, Signature, View, checksum,
 };
 use crate::{HostAddress, workers};
 
@@ -17,6 +17,7 @@ pub(crate) struct Findings {
     pub constants: Vec<u64>,
     /// For each tag, its offset and the bytes whose meaning it decides.
     pub variants: Vec<(usize, Range<usize>)>,
+    pub rests: Rests,
     /// Scratch for the element being described: its plain data, and its marks while they are put in order.
     pub(super) data: Vec<Range<usize>>,
     pub(super) unsorted: Vec<Mark>,
@@ -59,7 +60,10 @@ pub(crate) enum Flaw {
 /// Returned by [`Members::enter`], to be given to [`Members::leave`].
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Entered(Flow);
+pub struct Entered {
+    pub(super) outside: Flow,
+    pub(super) is_named: bool,
+}
 
 /// Receives the members of one element. Offsets count from the start of the element on the device.
 ///
@@ -73,6 +77,8 @@ pub struct Members<'a> {
     pub(super) size: usize,
     pub(super) keeps_layout: bool,
     pub(super) rest_is_plain: bool,
+    /// An element so far has declared the rest of itself, or of a part, plain.
+    pub(super) has_rest: bool,
     /// The flow of the current member, were the object to travel both ways: marks must not depend on how it was reached.
     pub(super) flow: Flow,
     /// The current member lies in a cell, and so may be written even if the object is shared.
@@ -97,7 +103,7 @@ impl Members<'_> {
     /// computed when a path or a message needs it.
     #[inline(always)]
     pub fn enter(&mut self, label: impl FnOnce() -> Label, range: Range<usize>, role: Role) -> Entered {
-        let entered = Entered(self.flow);
+        let entered = Entered { outside: self.flow, is_named: true };
         self.flow = self.flow.in_role(role);
         let flow = self.flow - self.withheld;
         if let Some(outline) = self.outline_to_grow() {
@@ -109,8 +115,8 @@ impl Members<'_> {
     /// Ends the member that [`Self::enter`] started.
     #[inline(always)]
     pub fn leave(&mut self, entered: Entered) {
-        self.flow = entered.0;
-        if let Some(outline) = &mut self.surroundings.outline {
+        self.flow = entered.outside;
+        if let Some(outline) = self.surroundings.outline.as_mut().filter(|_| entered.is_named) {
             outline.leave();
         }
     }
@@ -203,11 +209,6 @@ impl Members<'_> {
     /// Host-only bytes. They are zero on the device and never come back.
     pub fn skip(&mut self, range: Range<usize>) {
         self.cover(Kind::Skipped, range);
-    }
-
-    /// Declares that all bytes of the element that are not otherwise shown are plain data.
-    pub fn rest_is_plain(&mut self) {
-        self.rest_is_plain = true;
     }
 
     /// A pointer or container at `offset` that keeps its target on the device.
@@ -342,7 +343,7 @@ impl Members<'_> {
             let mark = Mark::new(Kind::Link, self.base + offset, form.width(), self.findings.objects.len() as u32);
             let mark = mark.leading(self.passage(link.ownership), link.owns || link.ownership == Ownership::Unique);
             workers::push(&mut self.findings.marks, mark);
-            let flow = (self.flow.through(link.ownership) - self.withheld) | flow;
+            let flow = (self.flow.through(link.ownership) - self.withheld) | link.allocator() | flow;
             self.findings.objects.push(Object { address, count, element, extra, flow });
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Operation, order::Extent};
+use super::{Operation, order::Extent, rests::Copied};
 use crate::{
     HostAddress, Origin,
     backend::{Event, Side, Stream},
@@ -109,10 +109,12 @@ impl Operation<'_> {
             // SAFETY: the walk has just reached all that is selected, and holds its cells.
             this.listen(|listener| unsafe { listener.downloading(&selection, &walk.locks) })?;
             if this.order == Order::Blocking {
-                let state = &mut *this.state;
                 // SAFETY: the walk has just reached all that is selected, and holds its cells.
                 unsafe {
+                    this.refuse_stale_pointers(walk, &selection)?;
+                    let state = &mut *this.state;
                     state.mover.download(&state.table, &selection, &walk.locks, this.workers)?;
+                    state.rests.note(&state.table, &selection, Copied::Down);
                     state.watch.delivered(&state.table, &selection, &walk.locks);
                 }
                 this.overtake(&selection, None);
@@ -205,11 +207,13 @@ impl Operation<'_> {
             if download.overtaken != Selection::default() {
                 this.wait_for_device()?;
             }
-            let state = &mut *this.state;
             // SAFETY: the walk has just reached the same blocks as when the download was parked, and holds their cells.
             unsafe {
+                this.refuse_stale_pointers(walk, &selection)?;
+                let state = &mut *this.state;
                 state.mover.deliver_parked(&mut download.parked, (&walk.locks, &state.table.samples), this.workers)?;
                 state.mover.download(&state.table, &download.overtaken, &walk.locks, this.workers)?;
+                state.rests.note(&state.table, &selection, Copied::Down);
                 state.watch.delivered(&state.table, &selection, &walk.locks);
             }
             this.overtake(&selection, Some(ticket));

@@ -4,6 +4,7 @@
 //! that nobody can see a block before its data has arrived. Lock order: this lock, then the program's cells, which are
 //! only ever tried; if one is taken, the call lets go of everything and starts again.
 
+mod addresses;
 mod attach;
 mod bridge;
 mod bridge_clauses;
@@ -15,6 +16,7 @@ mod exit;
 mod memory;
 mod observed;
 mod order;
+mod rests;
 mod sections;
 mod update;
 
@@ -73,6 +75,7 @@ struct State {
     /// The sizes of what `malloc` has handed out.
     allocations: BTreeMap<DeviceAddress, usize>,
     watch: Watch,
+    rests: rests::Rests,
     registry: Option<bridge_registry::Registry>,
 }
 
@@ -104,6 +107,7 @@ impl Engine {
             arrivals: Vec::new(),
             allocations: BTreeMap::new(),
             watch: Watch::new(config.check),
+            rests: rests::Rests::default(),
             registry: None,
         };
         let managed = ManagedHeap::new(backend.clone(), cache_limit);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Plan, Purpose};
 use crate::{
     DeviceAddress,
-    describe::{Mark, Passage},
+    describe::{Mark, Object, Passage},
     error::{Failure, Outcome},
     intervals,
     table::{BlockId, BlockSet, Edits, Place, Rebinding, Selection, Status, Table, Unclaimed},
@@ -53,6 +53,26 @@ impl Change<'_> {
         &self.leaving
     }
 
+    /// The surveyed objects whose types have a plain rest and that are not shared, each with its block.
+    pub(crate) fn objects_with_a_rest(&self, table: &Table) -> Vec<(BlockId, Object)> {
+        let (survey, types) = (&self.plan.survey, &self.plan.survey.findings.rests.types);
+        let is_wanted = |&(id, object): &(BlockId, Object)| {
+            types.contains(&object.element) && !table[id].status.contains(Status::SHARED)
+        };
+        if types.is_empty() {
+            Vec::new()
+        } else if self.homes.is_empty() {
+            self.new.clone().map(BlockId::new).map(|id| (id, table[id].object())).filter(is_wanted).collect()
+        } else {
+            self.homes
+                .iter()
+                .enumerate()
+                .map(|(position, &id)| (id, survey.object(position)))
+                .filter(is_wanted)
+                .collect()
+        }
+    }
+
     /// Adds the values that must go up in the present blocks to `selection`: in a full update, all of them.
     pub(crate) fn select_values(&self, table: &Table, selection: &mut Selection, workers: &Workers) {
         let Plan { survey, scope, purpose, resent, .. } = &self.plan;
@@ -96,7 +116,11 @@ impl Change<'_> {
                     || block.status.contains(Status::EXPENDABLE)
                     || block.element.codec.is_some_and(|codec| !codec.is_all_results)
             };
-            block.mark_count > 0 || (!block.status.contains(Status::UNSENT) && (!is_created || holds_input()))
+            // A plain rest may hold a forgotten pointer, which must not come back as whatever the device's memory held.
+            let has_rest = self.plan.survey.findings.rests.types.contains(&block.element);
+            block.mark_count > 0
+                || has_rest
+                || (!block.status.contains(Status::UNSENT) && (!is_created || holds_input()))
         };
         let mut parts = workers.map(workers.split(self.new.len()), |task| {
             let (mut part, Range { mut start, end }) =

@@ -4,6 +4,7 @@
 //! module `gpu` too with `--include-ignored`.
 #![cfg(not(loom))]
 
+mod alignment;
 mod attach;
 mod bounds;
 mod bridge;
@@ -26,6 +27,7 @@ mod queues;
 mod ranges;
 mod relinking;
 mod resources;
+mod rests;
 mod reuse;
 mod routes;
 mod scenarios;

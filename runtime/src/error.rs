@@ -82,6 +82,10 @@ pub(crate) fn after(origin: &Option<Origin>) -> String {
     origin.map_or_else(|| "it was mapped".to_owned(), |origin| origin.to_string())
 }
 
+fn entered_by(origin: &Option<Origin>) -> String {
+    origin.map_or_else(|| "an earlier call".to_owned(), |origin| origin.to_string())
+}
+
 /// How a link differs from the one that the device holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -147,7 +151,7 @@ pub enum ErrorKind {
     #[error(
         "({}) partly overlaps {} mapped by {}. Nothing was changed. Delete that mapping before freeing its memory, or \
          map the whole range first.",
-        extent(.range), extent(.present), after(.mapped_by)
+        extent(.range), extent(.present), entered_by(.mapped_by)
     )]
     Overlap {
         /// The range asked for.

@@ -156,7 +156,7 @@ unsafe extern "C" fn deepmap_fortran_end_region(
             let call = device.call().at(site);
             let call = if name.is_empty() { call } else { call.named(name) };
             // SAFETY: the crate's contract.
-            unsafe { exit(call, &subject, clause.leaving(), Release::One(Count::Structured)) }
+            unsafe { exit(call, &subject, clause.leaving(), clause.release()) }
         };
         let outcomes: Vec<_> = all.into_iter().rev().map(leave).collect();
         Ok(outcomes.into_iter().collect::<deepmap::Result<()>>()?)

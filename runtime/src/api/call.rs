@@ -226,7 +226,7 @@ impl<'a> Call<'a> {
         let result = unsafe { self.exit_then((root, section), leaving, release, |_, _| ()) };
         // After a reset or in a static destructor the device's copy may be gone, which is all that a delete asks.
         let is_done = leaving == Leaving::Delete && is_all_freed(&result);
-        if is_done || (result.is_err() && release == Release::One(Count::Structured)) {
+        if is_done || (result.is_err() && release.is_structured()) {
             self.abandon((root, section), release);
         }
         if is_done { Ok(()) } else { result }

@@ -32,6 +32,11 @@ impl Clause {
     pub fn leaving(self) -> Leaving {
         if matches!(self, Self::Copy | Self::Copyout) { Leaving::Copyout } else { Leaving::Delete }
     }
+
+    /// The count that its end takes.
+    pub fn release(self) -> Release {
+        if self == Self::Present { Release::Present } else { Release::One(Count::Structured) }
+    }
 }
 
 /// Holds a structured count until it ends or is dropped.
@@ -47,6 +52,7 @@ pub struct Region {
     deviceptr: DeviceAddress,
     /// `None` once it has ended.
     leaving: Option<Leaving>,
+    release: Release,
 }
 
 impl Call<'_> {
@@ -64,6 +70,7 @@ impl Call<'_> {
             site: self.site,
             deviceptr,
             leaving: Some(clause.leaving()),
+            release: clause.release(),
         })
     }
 }
@@ -89,7 +96,7 @@ impl Region {
         let Some(leaving) = self.leaving.take() else { return Ok(()) };
         let call = Call { device: &self.device, name: self.name, site: self.site, queue: None };
         // SAFETY: promised to `Call::region`.
-        unsafe { call.exit(self.root, leaving, Release::One(Count::Structured)) }
+        unsafe { call.exit(self.root, leaving, self.release) }
     }
 }
 

@@ -157,6 +157,11 @@ impl Mark {
         Self { place: self.place + ((bytes as u64) << 20), ..self }
     }
 
+    /// The same mark at another offset.
+    pub(crate) fn at(self, offset: usize) -> Self {
+        Self { place: self.place & ((1 << 20) - 1), ..self }.shifted(offset)
+    }
+
     #[inline]
     pub(crate) fn with(self, kind: Kind, payload: u32) -> Self {
         Self { place: self.place & !15 | kind as u64, payload }

@@ -9,7 +9,7 @@ use crate::{
     describe::{Intent, Object, Refusal},
     error::{ErrorKind, Failure, Outcome},
     plan::{self, Goal},
-    table::{BlockId, BlockSet, Counts, Presence, Runs, Section, Selection, Table},
+    table::{BlockId, BlockSet, Counts, Presence, Runs, Section, Selection, Stakes, Table},
     transfer::{Order, Parked},
     walk::{Depth, Parts, Scope, Walk},
 };
@@ -117,7 +117,7 @@ impl Operation<'_> {
                     state.rests.note(&state.table, &selection, Copied::Down);
                     state.watch.delivered(&state.table, &selection, &walk.locks);
                 }
-                this.overtake(&selection, None);
+                this.state.downloads.overtake(&selection, None, this.workers);
                 this.listener().iter_mut().for_each(|listener| listener.downloaded(&selection));
             }
             Ok(selection)
@@ -154,7 +154,7 @@ impl Operation<'_> {
 
     /// Leaves a download to whoever has its ticket.
     pub(crate) fn hand_over(&mut self, ticket: Ticket) {
-        self.state.downloads.entry(ticket).and_modify(|download| download.delivery = Delivery::Holder);
+        self.state.downloads.hand_over(ticket);
     }
 
     /// The downloads on `stream`, or on any stream, that have no holder, oldest first.
@@ -192,7 +192,7 @@ impl Operation<'_> {
     }
 
     unsafe fn try_delivery(&mut self, ticket: Ticket, stays_after: impl Fn(&ErrorKind) -> bool) -> Outcome<()> {
-        let Some(mut download) = self.state.downloads.remove(&ticket) else { return Ok(()) };
+        let Some(mut download) = self.state.downloads.remove(ticket) else { return Ok(()) };
         let nothing = Request::update(Vec::new(), Parts::all());
         let (request, parked) = download.contents.graph().unzip();
         let request = request.unwrap_or(&nothing);
@@ -216,7 +216,7 @@ impl Operation<'_> {
                 state.rests.note(&state.table, &selection, Copied::Down);
                 state.watch.delivered(&state.table, &selection, &walk.locks);
             }
-            this.overtake(&selection, Some(ticket));
+            this.state.downloads.overtake(&selection, Some(ticket), this.workers);
             Ok(())
         };
         // SAFETY: passed on to the caller.
@@ -237,7 +237,7 @@ impl Operation<'_> {
 
     fn conclude(&mut self, ticket: Ticket, is_delivered: bool) {
         let state = &mut *self.state;
-        let Some(download) = state.downloads.remove(&ticket) else { return };
+        let Some(download) = state.downloads.remove(ticket) else { return };
         state.mover.unpark(download.parked, &mut state.pool);
         let mut given_up = match download.contents {
             Contents::Graph(request, _) if !is_delivered => request.given_up,
@@ -248,9 +248,12 @@ impl Operation<'_> {
                 let GivenUp { dynamic, writers, section } = std::mem::take(&mut given_up);
                 entry.downloads -= 1;
                 entry.counts.dynamic += dynamic;
-                entry.stakes.writers += writers.min(dynamic);
-                if let Some((runs, sections)) = section.filter(|_| dynamic > 0).zip(entry.sections.as_mut()) {
-                    sections.add(runs, Section { counts: Counts { structured: 0, dynamic }, holds: true });
+                if let Some((runs, sections)) = section.zip(entry.sections.as_mut()) {
+                    let stakes = Stakes { writers: writers.min(dynamic), present: 0 };
+                    sections
+                        .add(runs, Section { counts: Counts { structured: 0, dynamic }, stakes, holds: dynamic > 0 });
+                } else {
+                    entry.stakes.writers += writers.min(dynamic);
                 }
             }
             self.sweep(id, None);
@@ -275,11 +278,5 @@ impl Operation<'_> {
         let mut due = self.tickets(None);
         due.retain(|(ticket, _)| ids.iter().any(|id| self.state.downloads[ticket].holds.contains(id)));
         self.await_downloads(due.into_iter().map(|(ticket, _)| ticket).collect())
-    }
-
-    pub(super) fn spoil_downloads(&mut self, dead: &BlockSet) {
-        for download in self.state.downloads.values_mut() {
-            download.is_spoiled |= download.contents.graph().is_some_and(|(_, selection)| selection.touches(dead));
-        }
     }
 }

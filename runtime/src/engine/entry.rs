@@ -7,9 +7,9 @@ use crate::{
     error::{Failure, Outcome},
     observe::Occasion,
     plan::{self, Purpose},
-    table::{Block, BlockId, Count, Presence, Runs, Status},
+    table::{Block, BlockId, Count, Presence, Runs, Stakes, Status},
     transfer::Order,
-    walk::Parts,
+    walk::{Parts, Scope, Walk},
 };
 
 /// What an entry does about data that is not present.
@@ -23,6 +23,21 @@ pub enum Entering {
     Present,
 }
 
+impl Entering {
+    pub(super) fn purpose(self) -> Purpose {
+        if self == Self::Create { Purpose::Create } else { Purpose::Copyin }
+    }
+
+    /// Adds the stake of an entry whose root may be written.
+    pub(super) fn stake(self, count: Count, stakes: &mut Stakes) {
+        *(if (self, count) == (Self::Present, Count::Structured) {
+            &mut stakes.present
+        } else {
+            &mut stakes.writers
+        }) += 1;
+    }
+}
+
 /// What an entry or an exit is given.
 pub(crate) struct Subject {
     pub root: Object,
@@ -33,15 +48,15 @@ pub(crate) struct Subject {
 }
 
 impl Subject {
+    pub(super) fn may_be_written(&self) -> bool {
+        self.root.flow.contains(Flow::RETURNED) && !self.is_constant
+    }
+
     /// Whether a copyout of it would bring back all of a block, and what the block's links reach.
     pub(super) fn writes_all(&self, block: &Block) -> bool {
         let follows_links =
             block.mark_count == 0 || self.root.element.is_walked() || block.element.row_element.is_none();
-        self.root.host_range() == block.host_range()
-            && self.root.flow.contains(Flow::RETURNED)
-            && self.section.is_none()
-            && !self.is_constant
-            && follows_links
+        self.root.host_range() == block.host_range() && self.may_be_written() && self.section.is_none() && follows_links
     }
 }
 
@@ -110,7 +125,7 @@ impl Operation<'_> {
         let block = self.state.table[id];
         let entry = self.state.table.enter(id, self.origin);
         if subject.writes_all(&block) {
-            *(if entering == Entering::Present { &mut entry.stakes.present } else { &mut entry.stakes.writers }) += 1;
+            entering.stake(count, &mut entry.stakes);
         }
         // No other exit may write to a part that a scope has borrowed.
         if !is_borrowed || root.is(block.host, block.count, block.element) {
@@ -122,14 +137,22 @@ impl Operation<'_> {
     /// The offset of a scope's value in the block of the mapped Rust value that it is part of.
     unsafe fn find_part(&mut self, part: Object, id: BlockId, entering: Entering) -> Outcome<usize> {
         let offset = plan::offset_of_part(&self.state.table, id, &part)?;
+        let table = &mut self.state.table;
         // A value's own block is not freed while it is mapped.
-        if entering != Entering::Present && self.state.table.entry(id).is_none_or(|entry| !entry.has_a_writer()) {
+        let is_own = table.entry(id).is_some_and(|entry| entry.has_a_writer());
+        if entering != Entering::Present && !(is_own && part.is(table[id].host, table[id].count, table[id].element)) {
+            plan::require_owner(table, id, &part)?;
+            let verify = |this: &mut Self, walk: &mut Walk<'_>, _: &Scope| {
+                let table = &this.state.table;
+                let selection = plan::verify_part(walk, table, (id, offset), &part)?;
+                if is_own {
+                    Ok(())
+                } else {
+                    plan::refuse_rewritten(walk, (table, this.backend), (id, &part), &selection)
+                }
+            };
             // SAFETY: passed on to the caller.
-            unsafe {
-                self.walking(&[part], &Parts::all(), Intent::Read, |this, walk, _| {
-                    plan::verify_part(walk, (&this.state.table, this.backend), (id, offset), &part)
-                })
-            }?;
+            unsafe { self.walking(&[part], &Parts::all(), Intent::Read, verify) }?;
         }
         // SAFETY: passed on to the caller.
         unsafe { self.skip_present(part, entering) }.map(|()| offset)
@@ -146,7 +169,10 @@ impl Operation<'_> {
                     !root.element.is_walked() && root.element.codec.is_none() && !root.flow.contains(Flow::SOLE);
                 // What only links keep may be scratch, or may have been freed and its address reused.
                 let is_settled =
-                    entering != Entering::Copyin || table.entry(id).is_some() || table[id].element.codec.is_some();
+                    table[id].element.codec.is_some() || (table.entry(id).is_some() && !table.is_partly_sent(id));
+                if entering == Entering::Present && table.is_dormant(id, &mut Default::default()) {
+                    table.note_unsent(id);
+                }
                 (is_open || (is_flat && is_settled) || entering == Entering::Present).then_some(id)
             }
             Presence::Overlaps(id) if entering == Entering::Present => return Err(table.overlap(&root, id)),
@@ -160,14 +186,13 @@ impl Operation<'_> {
             true => table[id].translate(root.address).is_some(),
             false => table[id].offset_of(&root).is_some(),
         };
-        let purpose = if entering == Entering::Create { Purpose::Create } else { Purpose::Copyin };
         // SAFETY: passed on to the caller.
         unsafe {
             match id {
                 Some(id) if !fits(id) => Err(plan::inside_a_mirror(&root, table[id].element)),
                 Some(id) => self.skip_present(root, entering).map(|()| id),
                 None => self.walking(&[root], &Parts::all(), Intent::Read, |this, walk, scope| {
-                    this.reconcile(walk, scope, purpose)
+                    this.reconcile(walk, scope, entering.purpose())
                 }),
             }
         }

@@ -7,10 +7,10 @@ use super::{
     download::{GivenUp, Request},
 };
 use crate::{
-    describe::{Intent, Object},
-    error::{Outcome, Place},
+    describe::{Flow, Intent, Object},
+    error::{Failure, Outcome, Place},
     plan,
-    table::{Block, BlockId, BlockSet, Count, Counts, Status},
+    table::{Block, BlockId, BlockSet, Count, Counts, Stakes, Status},
     transfer::Order,
     walk::{Parts, Walk},
 };
@@ -31,6 +31,8 @@ pub enum Release {
     One(Count),
     /// All of the dynamic count.
     Finalize,
+    /// The structured count of a `present` region.
+    Present,
 }
 
 impl Release {
@@ -39,8 +41,26 @@ impl Release {
         match self {
             Self::One(count) => *counts.of(count) = counts.of(count).saturating_sub(1),
             Self::Finalize => counts.dynamic = 0,
+            Self::Present => counts.structured = counts.structured.saturating_sub(1),
         }
         counts
+    }
+
+    /// What it leaves of the `stakes` that go with `counts`. Only a root that `has_a_stake` gives one up.
+    pub(super) fn leaves_of(self, mut stakes: Stakes, counts: Counts, has_a_stake: bool) -> Stakes {
+        let left = self.leaves(counts);
+        if has_a_stake {
+            let own = if self == Self::Present { &mut stakes.present } else { &mut stakes.writers };
+            *own = own.saturating_sub(counts.total() - left.total());
+        }
+        stakes.present = stakes.present.min(left.structured);
+        stakes.writers = stakes.writers.min(left.total() - stakes.present);
+        stakes
+    }
+
+    /// Whether it ends a region, whose count goes even if the exit fails.
+    pub(crate) fn is_structured(self) -> bool {
+        matches!(self, Self::One(Count::Structured) | Self::Present)
     }
 }
 
@@ -92,16 +112,7 @@ impl Operation<'_> {
         if taken == 0 {
             return Ok(None);
         }
-        let mut stakes = before;
-        let ends_a_present =
-            leaving == Leaving::Delete && release == Release::One(Count::Structured) && stakes.present > 0;
-        if is_whole && ends_a_present {
-            stakes.present -= 1;
-        } else if is_whole {
-            stakes.writers = stakes.writers.saturating_sub(taken);
-        }
-        stakes.present = stakes.present.min(counts.structured);
-        stakes.writers = stakes.writers.min(counts.total() - stakes.present);
+        let stakes = release.leaves_of(before, entry.counts, is_whole);
         let is_last = counts == Counts::default() && !entry.is_mapped;
         let enters_again = !is_whole && !is_last && entry.open(&root).is_some_and(|open| *open > taken);
         let is_due = leaving == Leaving::Copyout && stakes.writers == 0 && !entry.is_mapped && !enters_again;
@@ -119,11 +130,14 @@ impl Operation<'_> {
         let (mut ticket, mut is_skipped) = (None, leaving == Leaving::Copyout);
         let dead = if is_due && is_last { self.dying_with(id) } else { BlockSet::default() };
         self.state.table.enter(id, self.origin).stakes = stakes;
-        if is_due && let Some(request) = self.copyout_request(id, subject, is_last || before.writers > 0, &dead) {
-            // SAFETY: passed on to the caller.
-            let downloaded = unsafe { self.download(Request { given_up, ..request }) };
-            ticket = downloaded.inspect_err(|_| self.state.table.enter(id, self.origin).stakes = before)?;
-            is_skipped = false;
+        if is_due {
+            let downloaded =
+                self.copyout_request(id, subject, is_last || before.writers > 0, &dead).and_then(|request| {
+                    // SAFETY: passed on to the caller.
+                    request.map(|request| unsafe { self.download(Request { given_up, ..request }) }).transpose()
+                });
+            let downloaded = downloaded.inspect_err(|_| self.state.table.enter(id, self.origin).stakes = before)?;
+            (ticket, is_skipped) = (downloaded.flatten(), downloaded.is_none());
         }
         let entry = self.state.table.enter(id, self.origin);
         entry.counts = counts;
@@ -137,7 +151,13 @@ impl Operation<'_> {
 
     /// What a copyout from a block brings back, if anything. One that ends the entry or its last writer also speaks
     /// `for_all` the graphs that have entered there.
-    fn copyout_request(&mut self, id: BlockId, subject: &Subject, for_all: bool, dead: &BlockSet) -> Option<Request> {
+    fn copyout_request(
+        &mut self,
+        id: BlockId,
+        subject: &Subject,
+        for_all: bool,
+        dead: &BlockSet,
+    ) -> Outcome<Option<Request>> {
         let (table, root) = (&mut self.state.table, subject.root);
         let block = table[id];
         let is_untyped =
@@ -154,12 +174,19 @@ impl Operation<'_> {
         }
         let window = |root: &Object| block.offset_of(root).map(|offset| offset..offset + root.device_bytes());
         let returning = table.returning(id, roots.iter().filter_map(window).collect(), dead, self.workers);
-        (returning.contains(id) && !roots.is_empty()).then(|| Request {
+        let is_a_field = root.flow.contains(Flow::SOLE) && block.offset_of(&own).is_none();
+        if is_a_field && table.returning(id, vec![0..0], dead, self.workers).contains(id) {
+            return Err(Failure::invalid(
+                "it is a field of an element that nothing else will bring back, and cannot come back alone. Its results are \
+                 still on the device. Put the scope on the element",
+            ));
+        }
+        Ok((returning.contains(id) && !roots.is_empty()).then(|| Request {
             roots,
             parts: Parts::all(),
             returning: Some(returning),
             given_up: GivenUp::default(),
-        })
+        }))
     }
 
     /// The blocks that die when the entry of one ends.
@@ -181,6 +208,7 @@ impl Operation<'_> {
 
     /// Removes the blocks that were kept for a root which has not claimed them.
     pub(super) fn end_trades(&mut self) {
+        self.state.table.end_circular_trades();
         while let ended @ [_, ..] = &self.state.table.trades.take_ended()[..] {
             let (table, is_kept) = (&mut self.state.table, |_, block: &Block| block.status.contains(Status::ENTERED));
             let dead = table.collect_losing(ended, &[], &FxHashSet::default(), is_kept, self.workers);
@@ -204,6 +232,6 @@ impl Operation<'_> {
         self.state.watch.removing(&self.state.table, dead);
         self.state.rests.remove(dead);
         self.unregister(dead);
-        self.spoil_downloads(dead);
+        self.state.downloads.spoil(dead);
     }
 }

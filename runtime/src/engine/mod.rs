@@ -16,6 +16,7 @@ mod exit;
 mod memory;
 mod observed;
 mod order;
+mod queued;
 mod rests;
 mod sections;
 mod update;
@@ -68,7 +69,7 @@ struct State {
     table: Table,
     mover: Mover,
     pool: Pool,
-    downloads: BTreeMap<Ticket, download::Download>,
+    downloads: queued::Queued,
     last_ticket: Ticket,
     /// Queued entries whose data may not have arrived yet.
     arrivals: Vec<Event>,
@@ -102,7 +103,7 @@ impl Engine {
             table: Table::default(),
             mover: Mover::new(backend.clone(), config.chunk_bytes),
             pool: Pool::new(backend.clone(), config.memory, cache_limit),
-            downloads: BTreeMap::new(),
+            downloads: queued::Queued::default(),
             last_ticket: Ticket::default(),
             arrivals: Vec::new(),
             allocations: BTreeMap::new(),

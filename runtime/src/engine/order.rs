@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{
     Operation, Ticket,
     download::{Contents, Delivery, Download},
+    queued::Footprint,
 };
 use crate::{
     ErrorKind, HostAddress, Origin,
@@ -59,10 +60,10 @@ impl Operation<'_> {
     /// the call starts again once they have been delivered.
     pub(super) fn follow_downloads(&mut self, extent: Extent<'_>, to: Side) -> Outcome<()> {
         let state = &*self.state;
-        let earlier = state.downloads.iter().filter(|(_, download)| download.overlaps(&state.table, &extent));
+        let earlier = state.downloads.near(&extent).filter(|(_, download)| download.overlaps(&state.table, &extent));
         let (held, queued): (Vec<_>, Vec<_>) =
             earlier.map(|(&ticket, _)| ticket).partition(|ticket| state.downloads[ticket].delivery == Delivery::Holder);
-        // Only its holder may write its value. A download need not wait for it: see `Self::overtake`.
+        // Only its holder may write its value. A download need not wait for it: see `Queued::overtake`.
         match held.first() {
             Some(&ticket) if to == Side::Device => Err(self.in_the_way(ticket)),
             _ => self.await_downloads(queued),
@@ -108,30 +109,22 @@ impl Operation<'_> {
     /// Adds to sorted `tickets` the earlier downloads of the same bytes. Left to their own wait, they would write older
     /// values over the newer.
     fn with_earlier(&self, mut tickets: Vec<Ticket>) -> Vec<Ticket> {
-        let (downloads, mut all) = (&self.state.downloads, Vec::<Ticket>::new());
+        let (downloads, mut all, mut footprint) = (&self.state.downloads, Vec::<Ticket>::new(), Footprint::default());
+        if tickets.len() == downloads.len() {
+            return tickets;
+        }
         for (&ticket, download) in tickets.last().copied().into_iter().flat_map(|last| downloads.range(..=last).rev()) {
             let is_overtaken = || {
                 download.delivery != Delivery::Holder
-                    && all.iter().any(|later| download.overlaps(&self.state.table, &downloads[later].extent()))
+                    && footprint.may_meet(&download.extent())
+                    && all.iter().rev().any(|later| download.overlaps(&self.state.table, &downloads[later].extent()))
             };
             if tickets.pop_if(|wanted| *wanted == ticket).is_some() || is_overtaken() {
                 all.push(ticket);
+                footprint.change(download, 1);
             }
         }
         all.reverse();
         all
-    }
-
-    /// Notes that a download, queued as `ticket` or else blocking, has written `selection` to the host. An earlier one that
-    /// waits for its holder will take those bytes from the device anew.
-    pub(super) fn overtake(&mut self, selection: &Selection, ticket: Option<Ticket>) {
-        let earlier =
-            self.state.downloads.iter_mut().take_while(|(other, _)| ticket.is_none_or(|ticket| **other < ticket));
-        for (_, download) in earlier.filter(|(_, download)| download.delivery == Delivery::Holder) {
-            if let Contents::Graph(_, own) = &download.contents {
-                download.overtaken.append(&mut own.intersection(selection));
-                download.overtaken.finish(self.workers);
-            }
-        }
     }
 }

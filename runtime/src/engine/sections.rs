@@ -18,7 +18,7 @@ use crate::{
     intervals,
     table::{Block, BlockId, BlockSet, Count, Counts, Presence, Runs, Sampled, Section, Sections, Selection, Status},
     transfer::Order,
-    walk::Parts,
+    walk::{Parts, Scope, Walk},
 };
 
 /// The stretches of an array that lie at `runs`.
@@ -60,28 +60,33 @@ impl Operation<'_> {
         count: Count,
     ) -> Outcome<Option<BlockId>> {
         let (root, table) = (&subject.root, &self.state.table);
-        let (id, added) = match table.presence(&root.host_range()) {
-            Presence::Inside(id) if table.sections(id).is_some() && root.element.codec.is_none() => (id, Vec::new()),
+        let (id, before) = match table.presence(&root.host_range()) {
+            Presence::Inside(id) if table.sections(id).is_some() && root.element.codec.is_none() => (id, None),
             Presence::Absent | Presence::Overlaps(_)
                 if entering != Entering::Present && self.may_make_room(subject) =>
             {
                 // SAFETY: passed on to the caller.
-                unsafe { self.make_room(subject) }?
+                unsafe { self.make_room(subject) }.map(|(id, before)| (id, Some(before)))?
             }
             _ => return Ok(None),
         };
-        let runs = subject.runs();
+        let (runs, span) = (subject.runs(), addresses(self.state.table[id].host_range()));
+        let added = before.iter().flat_map(|before| intervals::outside(span.clone(), before.iter().cloned())).collect();
         // SAFETY: passed on to the caller.
-        unsafe { self.send_section(id, subject, &runs, added, entering) }.inspect_err(|_| self.sweep(id, None))?;
+        unsafe { self.send_section(id, subject, &runs, added, entering) }
+            .inspect_err(|_| self.take_room_back(id, &before.unwrap_or_default()))?;
         if let Some(sections) = self.state.table.sections_mut(id) {
-            let mut entered = Section { counts: Counts::default(), holds: entering != Entering::Present };
+            let mut entered = Section { holds: entering != Entering::Present, ..Section::default() };
             *entered.counts.of(count) = 1;
+            if subject.may_be_written() {
+                entering.stake(count, &mut entered.stakes);
+            }
             sections.add(runs, entered);
         }
         Ok(Some(id))
     }
 
-    /// Sends the elements that no other section holds, and what has been `added` to the block.
+    /// Sends the elements that nothing else holds and what has been `added` to the block, and enters what they reach.
     unsafe fn send_section(
         &mut self,
         id: BlockId,
@@ -90,15 +95,26 @@ impl Operation<'_> {
         added: Runs,
         entering: Entering,
     ) -> Outcome<()> {
-        let own = self.state.table.sections(id).map_or_else(Vec::new, |sections| sections.held_by_at_most(0, runs));
+        let (table, is_walked) = (&self.state.table, subject.root.element.is_walked());
+        let start = table[id].host.0;
+        let own = runs.iter().flat_map(|run| table.dormant_parts(id, run.start - start..run.end - start));
+        let sent = intervals::union(own.map(|window| intervals::shifted(&window, start)).chain(added).collect());
+        let roots = Vec::from_iter(objects(&subject.root, &sent));
         self.follow_arrivals()?;
-        if entering == Entering::Copyin || (entering == Entering::Create && subject.root.element.is_walked()) {
-            let roots = Vec::from_iter(objects(&subject.root, &intervals::union([own, added].concat())));
-            self.note(|record| record.skipped = roots.is_empty());
+        if !roots.is_empty() && (entering == Entering::Copyin || (entering == Entering::Create && is_walked)) {
+            let enter = |this: &mut Self, walk: &mut Walk<'_>, scope: &Scope| {
+                this.reconcile(walk, scope, entering.purpose()).map(drop)
+            };
             // SAFETY: passed on to the caller.
-            unsafe { self.send(&roots, &Parts::all()) }?;
+            unsafe {
+                match is_walked {
+                    true => self.walking(&roots, &Parts::all(), Intent::Read, enter),
+                    false => self.send(&roots, &Parts::all()),
+                }
+            }?;
             self.note_arrival()?;
         }
+        self.note(|record| record.skipped = entering == Entering::Copyin && roots.is_empty());
         self.register_unplanned(id);
         Ok(())
     }
@@ -130,27 +146,37 @@ impl Operation<'_> {
             structured: section.counts.structured - left.structured,
             dynamic: section.counts.dynamic - left.dynamic,
         };
-        let is_due = leaving == Leaving::Copyout && left.total() == 0 && section.holds;
-        let own = if is_due { sections.held_by_at_most(1, &common(&runs, &entered)) } else { Vec::new() };
+        let stakes = release.leaves_of(section.stakes, section.counts, subject.may_be_written());
+        let was_a_writer = section.stakes.writers > 0;
+        let is_due = leaving == Leaving::Copyout
+            && stakes.writers == 0
+            && (was_a_writer || (left.total() == 0 && section.holds));
+        let own =
+            if is_due { sections.writers.at_most(was_a_writer.into(), &common(&runs, &entered)) } else { Vec::new() };
         if self.state.table.entry(id).is_some_and(|entry| entry.counts == taken) {
             let workers = self.workers;
             self.listen(|listener| listener.leaving(id, leaving, workers))?;
         }
         let mut ticket = None;
-        if !own.is_empty() {
-            let roots = objects(&subject.root, &own).collect();
-            let given_up = GivenUp { dynamic: taken.dynamic, writers: 0, section: Some(entered.clone()) };
+        let start = self.state.table[id].host.0;
+        let windows = own.iter().map(|run| run.start - start..run.end - start).collect();
+        let returning = self.state.table.returning(id, windows, &BlockSet::default(), self.workers);
+        let is_skipped = !returning.contains(id);
+        if !is_skipped {
+            let (roots, returning) = (objects(&subject.root, &own).collect(), Some(returning));
+            let writers = section.stakes.writers - stakes.writers;
+            let given_up = GivenUp { dynamic: taken.dynamic, writers, section: Some(entered.clone()) };
             // SAFETY: passed on to the caller.
-            ticket = unsafe { self.download(Request { roots, parts: Parts::all(), returning: None, given_up }) }?;
+            ticket = unsafe { self.download(Request { roots, parts: Parts::all(), returning, given_up }) }?;
         }
         let entry = self.state.table.enter(id, self.origin);
         entry.counts.structured -= taken.structured;
         entry.counts.dynamic -= taken.dynamic;
-        entry.sections.iter_mut().for_each(|sections| sections.leave(&entered, left));
+        if let Some(sections) = &mut entry.sections {
+            sections.set(entered, Section { counts: left, stakes, ..section });
+        }
         let counts = entry.counts;
-        self.note(|record| {
-            (record.counts, record.skipped) = (Some(counts), leaving == Leaving::Copyout && own.is_empty())
-        });
+        self.note(|record| (record.counts, record.skipped) = (Some(counts), leaving == Leaving::Copyout && is_skipped));
         self.sweep(id, None);
         Ok(ticket)
     }
@@ -182,7 +208,7 @@ impl Operation<'_> {
             && touching().all(is_a_section)
     }
 
-    /// Makes one block of the root and all that it touches. Returns it, and what it covers that they did not.
+    /// Makes one block of the root and all that it touches. Returns it, and what those covered.
     unsafe fn make_room(&mut self, subject: &Subject) -> Outcome<(BlockId, Runs)> {
         let mut old = Vec::from_iter(self.state.table.touching(subject.root.host_range()));
         old.reverse();
@@ -191,8 +217,11 @@ impl Operation<'_> {
         let start = old.first().map_or(root.address, |&id| table[id].host.min(root.address));
         let end = old.last().map_or(HostAddress::NULL, |&id| table[id].host_range().end).max(root.host_range().end);
         let span = Object::new(start, (end - start) / root.element.host_size, root.element, root.flow);
-        let added =
-            intervals::outside(start.0..end.0, old.iter().map(|&id| addresses(table[id].host_range()))).collect();
+        let before = Vec::from_iter(old.iter().map(|&id| addresses(table[id].host_range())));
+        // An open data region of the program's may refer to a registered block.
+        if let Some(&id) = old.iter().find(|&&id| self.is_registered(id)) {
+            return Err(table.overlap(&span, id));
+        }
         let (device, room) = self.place_span(&span, &old, subject.section.as_ref().map_or(0, |(_, stride)| *stride))?;
 
         let mut merged = Sections { room, ..Sections::default() };
@@ -202,7 +231,7 @@ impl Operation<'_> {
             match entry.sections.take() {
                 Some(sections) if old.len() == 1 => merged = Sections { room: merged.room, ..*sections },
                 Some(sections) => sections.open.into_iter().for_each(|(runs, section)| merged.add(runs, section)),
-                None => merged.add(vec![range], Section { counts: entry.counts, holds: true }),
+                None => merged.add(vec![range], Section { counts: entry.counts, stakes: entry.stakes, holds: true }),
             }
         }
         let id = match old.split_first() {
@@ -212,12 +241,25 @@ impl Operation<'_> {
         };
         let table = &mut self.state.table;
         table.samples.start(id.index()..id.index() + 1, |_| Sampled::default(), self.workers);
+        table.note_unsent(id);
         let entry = table.enter(id, self.origin);
         (entry.sections, entry.stakes, entry.roots) = (Some(Box::new(merged)), Default::default(), Default::default());
         let checked =
             self.publish(id).and_then(|()| self.check_registration(id.index()..id.index() + 1, &BlockSet::default()));
-        checked.inspect_err(|_| self.sweep(id, None))?;
-        Ok((id, added))
+        checked.inspect_err(|_| self.take_room_back(id, &before))?;
+        Ok((id, before))
+    }
+
+    /// Shrinks a block to what it covered `before` an entry that has failed. Blocks that have been joined stay so.
+    fn take_room_back(&mut self, id: BlockId, before: &Runs) {
+        let (Some(first), Some(last)) = (before.first(), before.last()) else { return self.sweep(id, None) };
+        let block = self.state.table[id];
+        let span = objects(&block.object(), &vec![first.start..last.end]).next().expect("a run is an object");
+        self.state.table.unbind_views_into(&BlockSet::from_iter([id]));
+        self.stretch(id, &[], &span, block.device + (span.address - block.host));
+        self.state.table.samples.start(id.index()..id.index() + 1, |_| Sampled::default(), self.workers);
+        // The views that wait for it are those that it has had.
+        _ = self.publish(id);
     }
 
     /// Finds the device address of a span and the room that it lies in, and gets the values of the `old` blocks there.
@@ -247,7 +289,6 @@ impl Operation<'_> {
             let block = &table[id];
             block.status.intersects(Status::LOCATED | Status::VIEWED | Status::SHARED)
                 || !table.is_data(block, &(0..block.device_bytes()))
-                || self.is_registered(id)
         };
         if let Some(&id) = old.iter().find(is_fixed) {
             return Err(table.overlap(span, id));
@@ -310,7 +351,7 @@ impl Operation<'_> {
         self.retire(&own);
         let table = &mut self.state.table;
         table.unindex(&own, self.workers);
-        table.grow(id, span.host_range(), device);
+        table.resize(id, span.host_range(), device);
         id
     }
 }

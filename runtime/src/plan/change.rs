@@ -197,6 +197,9 @@ impl Change<'_> {
             .iter()
             .filter(|revision| revision.is_mixed)
             .for_each(|revision| table[revision.block].status |= Status::MIXED);
+        let (woken, asked) = &self.plan.woken;
+        woken.iter().for_each(|&id| table.note_unsent(id));
+        asked.iter().for_each(|(id, window)| table.note_sent(*id, window.clone()));
         self.cut.into_iter().for_each(|place| table.trades.settle(place));
         self.plan.claimed.iter().for_each(|&id| table.claim(id));
         let outdated = Vec::from_iter(self.plan.outdated.iter().map(|&(place, _)| place));

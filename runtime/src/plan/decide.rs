@@ -53,6 +53,8 @@ pub(crate) struct Plan<'a> {
     pub(super) stale: BlockSet,
     /// Windows of present blocks that get the host's values although this is no update of them.
     pub(super) resent: Vec<(BlockId, Range<usize>)>,
+    /// Blocks of which nothing was asked for until now, and the windows that it asks for of those and others like them.
+    pub(super) woken: (Vec<BlockId>, Vec<(BlockId, Range<usize>)>),
     /// Present blocks that new links lead to.
     pub(super) claimed: Vec<BlockId>,
     /// Recorded links that the host has let go of and that this call does not reach, each with its target.
@@ -75,8 +77,10 @@ impl<'a> Plan<'a> {
         backend: &dyn Backend,
     ) -> Outcome<Self> {
         let (survey, groups, site) = take::survey(walk, scope, purpose, table)?;
-        let (workers, (revisions, drafts, dead, stale, resent, claimed, outdated, spared, continued, keeps_links)) =
-            (walk.workers, Default::default());
+        let (
+            workers,
+            (revisions, drafts, dead, stale, resent, woken, claimed, outdated, spared, continued, keeps_links),
+        ) = (walk.workers, Default::default());
         let mut plan = Self {
             survey,
             site,
@@ -87,6 +91,7 @@ impl<'a> Plan<'a> {
             dead,
             stale,
             resent,
+            woken,
             claimed,
             outdated,
             spared,
@@ -122,10 +127,12 @@ impl<'a> Plan<'a> {
         self.stale.ids().any(|id| !self.dead.contains(id))
     }
 
-    /// The surveyed objects that are on the device already, each with its block.
+    /// The surveyed objects that keep the values which they have on the device, each with its block.
     pub(crate) fn present_objects(&self) -> impl Iterator<Item = (BlockId, Object)> {
+        let resent: BlockSet = self.resent.iter().map(|&(id, _)| id).collect();
         let present = self.groups.groups.iter().filter_map(|group| Some((group.present_block()?, group)));
         present
+            .filter(move |&(id, _)| !resent.contains(id))
             .flat_map(move |(id, group)| self.groups.members(group).map(move |member| (id, self.survey.object(member))))
     }
 
@@ -196,10 +203,15 @@ impl<'a> Plan<'a> {
             table.collect_losing(lost, &[], &cut, is_kept, workers)
         };
         let mut dead = dead_without(&[], &self.spared);
-        self.outdated.retain(|&((holder, _), _)| !dead.contains(holder));
         let (mut unclaimed, continued) = table.trades.after(self.cut_places(table), &self.claimed);
         self.continued = continued;
         unclaimed.retain(|&(id, _)| !kept.contains(id));
+        if !self.outdated.is_empty() {
+            // No update will come for a link whose holder is about to go.
+            let ended = Vec::from_iter(unclaimed.iter().map(|&(id, _)| id));
+            let going = if ended.is_empty() { &dead } else { &dead_without(&ended, &self.spared) };
+            self.outdated.retain(|&((holder, _), _)| !going.contains(holder));
+        }
         if !self.outdated.is_empty() || continued.is_some() {
             // What the survey reaches only a part of, or finds reused, has gone nowhere.
             let inhabited: BlockSet = self.groups.groups.iter().filter_map(Group::present_block).collect();
@@ -228,20 +240,24 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// Data that is on the device only as scratch has never gone up, so an entry that is to send it does (rule 8).
+    /// Dormant data has never gone up, so an entry that is to send it does (rules 2 and 8).
     fn find_unsent(&mut self, table: &mut Table) {
-        let mut known = Default::default();
-        for group in &self.groups.groups {
-            let is_wanted = match self.purpose {
-                Purpose::Copyin => true,
-                Purpose::Create => !group.extent.comes_back(),
-                _ => return,
-            };
-            if let Some(id) = group.present_block().filter(|_| is_wanted && group.extent.flow.contains(Flow::SENT))
-                && table.is_only_scratch(id, &mut known)
+        let (mut known, (woken, asked)) = (Default::default(), &mut self.woken);
+        for group in self.groups.groups.iter().filter(|group| group.extent.flow.contains(Flow::SENT)) {
+            let Some(id) = group.present_block().filter(|&id| table.may_be_dormant(id)) else { continue };
+            let (offset, has_sections) =
+                (table[id].offset_of(&group.extent).unwrap_or_default(), table.sections(id).is_some());
+            let (window, is_dormant) = (offset..offset + group.extent.device_bytes(), table.is_dormant(id, &mut known));
+            let is_a_section = has_sections && (group.founder as usize) < self.scope.starts.len();
+            if self.purpose == Purpose::Copyin
+                || (self.purpose == Purpose::Create && (is_a_section || !group.extent.comes_back()))
             {
-                let offset = table[id].offset_of(&group.extent).unwrap_or_default();
-                self.resent.push((id, offset..offset + group.extent.device_bytes()));
+                let parts = if is_dormant { vec![window.clone()] } else { table.dormant_parts(id, window.clone()) };
+                self.resent.extend(parts.into_iter().map(|part| (id, part)));
+            }
+            if !is_a_section && (is_dormant || table.is_partly_sent(id)) {
+                woken.extend((is_dormant || (has_sections && table[id].referrers == 0)).then_some(id));
+                asked.push((id, window));
             }
         }
     }
@@ -274,7 +290,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Gives new blocks to the groups whose old ones vanish, and refuses what still overlaps.
-    fn settle_homes(&mut self, table: &Table) -> Outcome<()> {
+    fn settle_homes(&mut self, table: &mut Table) -> Outcome<()> {
         if self.dead.is_empty() && self.groups.groups.iter().all(|group| group.home != Home::Contested) {
             return Ok(());
         }
@@ -284,10 +300,12 @@ impl<'a> Plan<'a> {
         let mut stale = Vec::new();
         for group in &mut self.groups.groups {
             if group.home == Home::Contested {
-                let in_the_way = table.touching(group.extent.host_range());
-                for id in in_the_way.filter(|&id| !self.dead.contains(id) && !self.stale.contains(id)) {
-                    // This graph has just let go of it for memory that overlaps it: other roots have yet to follow.
-                    if !unlinked.contains(id) || inhabited.contains(id) || table[id].status.contains(Status::ENTERED) {
+                let in_the_way = Vec::from_iter(table.touching(group.extent.host_range()));
+                for id in in_the_way.into_iter().filter(|&id| !self.dead.contains(id) && !self.stale.contains(id)) {
+                    // This graph has just let go of it for memory that overlaps it, and other roots have yet to follow.
+                    // Or all have let go of it, and it was kept in case it had moved.
+                    let is_let_go = unlinked.contains(id) || table.is_only_kept(id);
+                    if !is_let_go || inhabited.contains(id) || table[id].status.contains(Status::ENTERED) {
                         return Err(table.overlap(&group.extent, id));
                     }
                     stale.push(id);

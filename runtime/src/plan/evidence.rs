@@ -11,7 +11,7 @@ use crate::{
     describe::Mark,
     intervals, observe,
     peek::Peek,
-    table::{BlockId, Holding, Sampled, Status, Table},
+    table::{BlockId, Holding, Links, Sampled, Status, Table},
     walk::Walk,
 };
 
@@ -164,7 +164,7 @@ impl OldLinks {
         let arrives = |table: &Table, id, level| {
             table[id].status.contains(Status::ENTERED) || level == LEVELS || (level > 0 && is_reached(id))
         };
-        table.leads_up((id, 0), &mut self.known, arrives, |table, level, holding, link| {
+        table.leads_up((id, 0), Links::All, &mut self.known, arrives, |table, level, holding, link| {
             let is_held = !is_gone(holding) && still_points(&mut self.peek, table, holding.holder, link);
             is_held.then_some(level + 1)
         })

@@ -120,6 +120,7 @@ impl Plan<'_> {
             }
         }
         self.outdated.retain(|&(_, target)| !inquiry.stale.contains(&target));
+        self.claimed.retain(|id| !inquiry.stale.contains(id));
         self.stale = inquiry.stale.into_iter().collect();
         Ok(())
     }

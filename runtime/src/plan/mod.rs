@@ -28,5 +28,5 @@ pub(crate) use change::Change;
 pub(crate) use decide::{Plan, Purpose};
 pub(crate) use evidence::{Drift, Reading};
 pub(crate) use idle::{refuse_idle_range, refuse_moved_root};
-pub(crate) use part::{offset_of_part, verify_part};
+pub(crate) use part::{offset_of_part, refuse_rewritten, require_owner, verify_part};
 pub(crate) use verify::{Comparison, Goal, compare, inside_a_mirror, verify, verify_approaches};

@@ -6,7 +6,8 @@ use crate::{
     backend::Backend,
     describe::Object,
     error::{Failure, Outcome},
-    table::{BlockId, Table},
+    peek::Peek,
+    table::{BlockId, Links, Selection, Status, Table},
     walk::{Depth, Scope, Walk},
 };
 
@@ -19,14 +20,31 @@ pub(crate) fn offset_of_part(table: &Table, id: BlockId, part: &Object) -> Outco
         .ok_or_else(|| inside_a_mirror(part, element))
 }
 
-/// Checks that the value at `base` in a block is the one that was mapped there, and not a new one in memory that its
-/// owner has freed. It reads nothing but that value, since the rest of the element may be borrowed by another thread.
+/// Refuses a part of a block that the mapped value has let go of. Its results would be left to that value to bring back.
+pub(crate) fn require_owner(table: &mut Table, id: BlockId, part: &Object) -> Outcome<()> {
+    let mut peek = Peek::default();
+    let is_entered = |table: &Table, id, ()| table[id].status.contains(Status::ENTERED);
+    let is_held =
+        table.leads_up((id, ()), Links::All, &mut Default::default(), is_entered, |table, (), holding, link| {
+            let (holder, target) = (&table[holding.holder], &table[table.target(link)?]);
+            let element = holder.host + link.offset() / holder.element.device_size * holder.element.host_size;
+            // An `Rc` or `Arc` points to its counts, which lie before its value.
+            let counts = (2 * size_of::<usize>()).max(target.element.align);
+            let allocation = target.host.0.saturating_sub(counts)..target.host_range().end.0;
+            let found = peek.finds(element..element + holder.element.host_size, |word| allocation.contains(&word.0));
+            (found != Some(false)).then_some(())
+        });
+    if is_held { Ok(()) } else { Err(reused(table, id, part)) }
+}
+
+/// Checks that the links of the value at `base` in a block are those that were sent, and returns all that it reaches. It
+/// reads nothing but that value, since the rest of the element may be borrowed by another thread.
 pub(crate) fn verify_part(
     walk: &mut Walk<'_>,
-    (table, backend): (&Table, &dyn Backend),
+    table: &Table,
     (id, base): (BlockId, usize),
     part: &Object,
-) -> Outcome<()> {
+) -> Outcome<Selection> {
     let (_, findings, described) = walk.outline(part);
     described?;
     let (block, mut targets) = (&table[id], Vec::new());
@@ -46,13 +64,22 @@ pub(crate) fn verify_part(
     if part.element == block.element {
         selection.add(table, id, base..base + part.device_bytes());
     }
+    Ok(selection)
+}
+
+/// Refuses a part, with its `selection`, that looks like a new value in memory which its owner has freed.
+pub(crate) fn refuse_rewritten(
+    walk: &mut Walk<'_>,
+    (table, backend): (&Table, &dyn Backend),
+    (id, part): (BlockId, &Object),
+    selection: &Selection,
+) -> Outcome<()> {
     let drifts = selection.windows(table).map(|(id, window)| Drift::of(walk, table, id, window));
     let mut drifts = Vec::from_iter(drifts.filter(Drift::is_rewritten));
     Drift::ask_device(drifts.iter_mut().map(|drift| (drift, Reading::Samples)).collect(), walk, table, backend)?;
-    match drifts.iter().any(Drift::is_rewritten) {
-        true => {
-            Err(Failure::of(*part, ErrorKind::AmbiguousReuse { reuse: Reuse::Shared, mapped_by: table.origin_of(id) }))
-        }
-        false => Ok(()),
-    }
+    if drifts.iter().any(Drift::is_rewritten) { Err(reused(table, id, part)) } else { Ok(()) }
+}
+
+fn reused(table: &Table, id: BlockId, part: &Object) -> Failure {
+    Failure::of(*part, ErrorKind::AmbiguousReuse { reuse: Reuse::Shared, mapped_by: table.origin_of(id) })
 }

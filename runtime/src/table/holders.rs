@@ -18,20 +18,31 @@ pub(crate) struct Holding {
 }
 
 const NONE: Holding = Holding { holder: BlockId(u32::MAX), position: u32::MAX };
-const LOWEST: Holding = Holding { holder: BlockId(0), position: 0 };
+const LOWEST: Key = (false, Holding { holder: BlockId(0), position: 0 });
+
+/// Which of the links into a block a search follows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Links {
+    All,
+    /// Those that lead to all of it. An array may have any number of links to its parts.
+    ToAll,
+}
+
+/// A link among those into a block: whether it leads to only a part, and where it is.
+type Key = (bool, Holding);
 
 #[derive(Default)]
 pub(super) struct Holders {
     /// One link for each block. Most have no other.
     first: Vec<Holding>,
-    others: BTreeSet<(BlockId, Holding)>,
+    others: BTreeSet<(BlockId, Key)>,
     /// Blocks, and the positions among their marks, that have not been entered yet.
     unread: Vec<(Range<usize>, Range<usize>)>,
 }
 
 impl Holders {
     pub(super) fn bytes(&self) -> usize {
-        size_of_val(&self.first[..]) + self.others.len() * size_of::<(BlockId, Holding)>()
+        size_of_val(&self.first[..]) + self.others.len() * size_of::<(BlockId, Key)>()
     }
 }
 
@@ -39,7 +50,7 @@ impl Holders {
 #[derive(Clone, Copy)]
 enum Cursor {
     Start,
-    Others(Bound<Holding>),
+    Others(Bound<Key>),
 }
 
 impl Table {
@@ -68,7 +79,7 @@ impl Table {
     /// The recorded links into a block.
     pub(crate) fn holdings(&mut self, id: BlockId) -> impl Iterator<Item = (Holding, Mark)> {
         let mut cursor = Cursor::Start;
-        std::iter::from_fn(move || self.next_holding(id, &mut cursor))
+        std::iter::from_fn(move || self.next_holding(id, Links::All, &mut cursor))
     }
 
     /// Whether some chain of links leads up from `start` to where `arrives` holds. A search has a block and a `Need`,
@@ -76,6 +87,7 @@ impl Table {
     pub(crate) fn leads_up<Need: Copy + Eq + Hash>(
         &mut self,
         start: (BlockId, Need),
+        links: Links,
         known: &mut FxHashMap<(BlockId, Need), bool>,
         arrives: impl Fn(&Self, BlockId, Need) -> bool,
         mut step: impl FnMut(&Self, Need, Holding, Mark) -> Option<Need>,
@@ -94,7 +106,7 @@ impl Table {
                 }
             }
             let Some(((id, need), cursor)) = chain.last_mut() else { return false };
-            match self.next_holding(*id, cursor) {
+            match self.next_holding(*id, links, cursor) {
                 Some((holding, link)) => next = step(self, *need, holding, link).map(|need| (holding.holder, need)),
                 None => given_up.extend(chain.pop().map(|(node, _)| node)),
             }
@@ -105,25 +117,30 @@ impl Table {
         true
     }
 
-    fn next_holding(&mut self, id: BlockId, cursor: &mut Cursor) -> Option<(Holding, Mark)> {
+    fn next_holding(&mut self, id: BlockId, links: Links, cursor: &mut Cursor) -> Option<(Holding, Mark)> {
         self.read_links();
+        let last = Bound::Included((id, (links == Links::All, NONE)));
         loop {
             let holders = self.holders.as_ref()?;
-            let holding = match *cursor {
-                Cursor::Start => holders.first.get(id.index()).copied().unwrap_or(NONE),
-                Cursor::Others(from) => {
-                    holders.others.range((from.map(|from| (id, from)), Bound::Included((id, NONE)))).next()?.1
+            let Cursor::Others(from) = *cursor else {
+                let first = holders.first.get(id.index()).copied().unwrap_or(NONE);
+                *cursor = Cursor::Others(Bound::Included(LOWEST));
+                match self.link_into(id, first).filter(|&link| links == Links::All || !self.leads_to_a_part(link)) {
+                    Some(link) => return Some((first, link)),
+                    None => continue,
                 }
             };
-            *cursor = Cursor::Others(match *cursor {
-                Cursor::Start => Bound::Included(LOWEST),
-                Cursor::Others(_) => Bound::Excluded(holding),
-            });
-            match self.link_into(id, holding) {
+            let (_, key @ (is_partial, holding)) = *holders.others.range((from.map(|from| (id, from)), last)).next()?;
+            *cursor = Cursor::Others(Bound::Excluded(key));
+            match self.link_into(id, holding).filter(|&link| self.leads_to_a_part(link) == is_partial) {
                 Some(link) => return Some((holding, link)),
-                None => _ = self.holders.as_mut()?.others.remove(&(id, holding)),
+                None => _ = self.holders.as_mut()?.others.remove(&(id, key)),
             }
         }
+    }
+
+    fn leads_to_a_part(&self, link: Mark) -> bool {
+        self.reach(link).is_none_or(|(target, object)| object.host_range() != self[target].host_range())
     }
 
     /// The link, if it is still there and leads into the block.
@@ -149,11 +166,14 @@ impl Table {
                     let Some(target) = self.target(self.marks.items[position]) else { continue };
                     let (holding, first) =
                         (Holding { holder, position: position as u32 }, &mut holders.first[target.index()]);
+                    let key = || (target, (self.leads_to_a_part(self.marks.items[position]), holding));
                     if *first == holding || self.link_into(target, *first).is_none() {
                         *first = holding;
-                        holders.others.remove(&(target, holding));
+                        if !holders.others.is_empty() {
+                            holders.others.remove(&key());
+                        }
                     } else {
-                        holders.others.insert((target, holding));
+                        holders.others.insert(key());
                     }
                 }
             }

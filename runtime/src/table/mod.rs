@@ -15,6 +15,7 @@ mod routes;
 mod samples;
 mod sections;
 mod selection;
+mod sent;
 mod slots;
 mod trades;
 mod views;
@@ -32,9 +33,9 @@ use crate::{
     workers::Workers,
 };
 pub(crate) use attachments::Attachments;
-pub(crate) use entries::Entry;
 pub use entries::{Count, Counts};
-pub(crate) use holders::Holding;
+pub(crate) use entries::{Entry, Stakes};
+pub(crate) use holders::{Holding, Links};
 use index::Index;
 pub(crate) use links::{Detail, Words};
 pub(crate) use routes::{Known, Routes};
@@ -81,6 +82,8 @@ pub(crate) struct Table {
     /// Built when it is first needed, and kept up from then on.
     by_device: Option<Index>,
     holders: Option<holders::Holders>,
+    /// For blocks of which some parts may never have gone up: the windows that links and entries have asked for.
+    partly_sent: FxHashMap<BlockId, Vec<Range<usize>>>,
     /// Views whose target is not mapped: the address that they wait for, and their detail.
     waiting: BTreeSet<(HostAddress, u32)>,
     /// The other views: their target, and their detail.
@@ -105,6 +108,7 @@ impl Default for Table {
             by_host: Index::new(Side::Host),
             by_device: None,
             holders: None,
+            partly_sent: FxHashMap::default(),
             waiting: BTreeSet::new(),
             bound: BTreeSet::new(),
         }
@@ -292,6 +296,7 @@ impl Table {
         marks.into_iter().for_each(|range| self.marks.release(range));
         self.forget_holders(set);
         self.trades.forget_holders(set);
+        self.forget_sent(set);
         set.ranges().iter().for_each(|ids| self.blocks.release(ids.clone()));
         self.samples.truncate(self.blocks.items.len());
         storage

@@ -1,12 +1,12 @@
 //! Strided sections that share a block. Each has counts of its own, and moves only the elements that no other holds
 //! (rule 2).
 
-use std::{collections::BTreeMap, ops::Range};
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{BlockId, Counts, Detail, Status, Table};
-use crate::{DeviceAddress, HostAddress, describe::Kind};
+use super::{BlockId, Counts, Detail, Stakes, Status, Table};
+use crate::{DeviceAddress, HostAddress, describe::Kind, intervals::Tally};
 
 /// The elements of a section, as sorted ranges of host addresses.
 pub(crate) type Runs = Vec<Range<usize>>;
@@ -15,6 +15,7 @@ pub(crate) type Runs = Vec<Range<usize>>;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Section {
     pub counts: Counts,
+    pub stakes: Stakes,
     /// It has brought its elements. One that only a `present` region names has not.
     pub holds: bool,
 }
@@ -25,63 +26,38 @@ pub(crate) struct Sections {
     pub open: FxHashMap<Runs, Section>,
     /// The device memory that the block may grow into, with its own.
     pub room: Range<DeviceAddress>,
-    /// How many sections hold the bytes from each address up to the next.
-    pub holders: BTreeMap<usize, usize>,
+    /// The sections that hold each host address, and those that may write it.
+    pub holders: Tally,
+    pub writers: Tally,
 }
 
 impl Sections {
     /// Counts entries of a section.
-    pub(crate) fn add(&mut self, runs: Runs, entered: Section) {
-        if entered.holds && !self.open.get(&runs).is_some_and(|section| section.holds) {
-            self.hold(&runs, 1);
-        }
-        let section = self.open.entry(runs).or_default();
-        section.counts.structured += entered.counts.structured;
-        section.counts.dynamic += entered.counts.dynamic;
-        section.holds |= entered.holds;
+    pub(crate) fn add(&mut self, runs: Runs, mut entered: Section) {
+        let known = self.open.get(&runs).copied().unwrap_or_default();
+        entered.counts.structured += known.counts.structured;
+        entered.counts.dynamic += known.counts.dynamic;
+        entered.stakes.writers += known.stakes.writers;
+        entered.stakes.present += known.stakes.present;
+        entered.holds |= known.holds;
+        self.set(runs, entered);
     }
 
-    /// Leaves an open section with lower `counts`.
-    pub(crate) fn leave(&mut self, runs: &Runs, counts: Counts) {
-        if let Some(section) = self.open.get_mut(runs).filter(|_| counts.total() > 0) {
-            section.counts = counts;
-        } else if self.open.remove(runs).is_some_and(|section| section.holds) {
-            self.hold(runs, -1);
-        }
-    }
-
-    /// Adds a holder to some elements, or with a `change` of -1 takes one.
-    fn hold(&mut self, runs: &Runs, change: isize) {
-        for run in runs {
-            for bound in [run.end, run.start] {
-                self.holders.insert(bound, self.holders_at(bound));
-            }
-            self.holders.range_mut(run.clone()).for_each(|(_, count)| *count = count.strict_add_signed(change));
-            for bound in [run.end, run.start] {
-                if self.holders_at(bound) == self.holders_at(bound - 1) {
-                    self.holders.remove(&bound);
-                }
+    /// Gives a section new counts. With none, it ends.
+    pub(crate) fn set(&mut self, runs: Runs, section: Section) {
+        let old = self.open.remove(&runs).unwrap_or_default();
+        let new = if section.counts.total() > 0 { section } else { Section::default() };
+        for (tally, before, after) in [
+            (&mut self.holders, old.holds, new.holds),
+            (&mut self.writers, old.stakes.writers > 0, new.stakes.writers > 0),
+        ] {
+            if before != after {
+                runs.iter().for_each(|run| tally.change(run, if after { 1 } else { -1 }));
             }
         }
-    }
-
-    /// The parts of `runs` that have at most so many holders.
-    pub(crate) fn held_by_at_most(&self, most: usize, runs: &Runs) -> Runs {
-        let mut found = Vec::new();
-        for run in runs {
-            let (mut start, mut holders) = (run.start, self.holders_at(run.start));
-            for (&bound, &next) in self.holders.range(run.start + 1..run.end).chain([(&run.end, &0)]) {
-                if holders <= most {
-                    crate::intervals::push_merged(&mut found, start..bound);
-                }
-                (start, holders) = (bound, next);
-            }
+        if new.counts.total() > 0 {
+            self.open.insert(runs, new);
         }
-        found
-    }
-
-    fn holders_at(&self, address: usize) -> usize {
-        self.holders.range(..=address).next_back().map_or(0, |(_, &count)| count)
     }
 }
 
@@ -94,15 +70,17 @@ impl Table {
         self.entry_mut(id)?.sections.as_deref_mut()
     }
 
-    /// Makes a block that is not indexed, and that no link leads to, stand for a larger `range` whose copy is at `device`.
-    pub(crate) fn grow(&mut self, id: BlockId, range: Range<HostAddress>, device: DeviceAddress) {
-        let (old, shift) = (self[id], self[id].host - range.start);
+    /// Makes a block that is not indexed, and that no link leads to, stand for another `range` whose copy is at `device`.
+    /// All of its marks lie in that range.
+    pub(crate) fn resize(&mut self, id: BlockId, range: Range<HostAddress>, device: DeviceAddress) {
+        let old = self[id];
+        let moved = |offset: usize| old.host + offset - range.start;
         for mark in &mut self.marks.items[old.marks()] {
-            *mark = mark.shifted(shift);
+            *mark = mark.at(moved(mark.offset()));
             if mark.kind() == Kind::View
                 && let Detail::View { offset, .. } = &mut self.details.items[mark.payload as usize]
             {
-                *offset += shift;
+                *offset = moved(*offset);
             }
         }
         self.routes.clear();

@@ -151,6 +151,14 @@ impl Selection {
         if access == Access::Writable { &self.writable } else { &self.frozen }
     }
 
+    /// The device addresses and the block ids that it copies, each from the lowest to the highest.
+    pub(crate) fn hull(&self) -> Option<(Range<usize>, Range<usize>)> {
+        let spans = self.writable.iter().chain(&self.frozen);
+        spans
+            .map(|span| (span.start.0..span.end.0, span.first.index()..span.last.index() + 1))
+            .reduce(|all, next| (intervals::hull(&all.0, &next.0), intervals::hull(&all.1, &next.1)))
+    }
+
     /// Whether two finished selections copy some of the same bytes.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.writable.iter().chain(&self.frozen).any(|&span| other.within(span).next().is_some())

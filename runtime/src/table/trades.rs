@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{BlockId, BlockSet, Table};
+use super::{BlockId, BlockSet, Links, Status, Table};
 use crate::describe::Mark;
 
 /// A link, by its holder and its offset there.
@@ -25,7 +25,8 @@ pub(crate) enum Unclaimed {
 
 struct Trade {
     outdated: usize,
-    kept: Vec<BlockId>,
+    /// The blocks that it has kept. Some may have been claimed since.
+    kept: FxHashSet<BlockId>,
     unclaimed: Unclaimed,
 }
 
@@ -38,11 +39,17 @@ pub(crate) struct Trades {
     /// Blocks whose trade has ended, and whose extra link is still counted.
     ended: Vec<BlockId>,
     latest: TradeNumber,
+    /// Calls since the last search for trades that only wait for each other.
+    calls: usize,
 }
 
 impl Trades {
     pub(crate) fn is_outdated(&self, holder: BlockId, link: Mark) -> bool {
         self.outdated.contains_key(&(holder, link.offset()))
+    }
+
+    pub(crate) fn keeps(&self, id: BlockId) -> bool {
+        self.kept.contains_key(&id)
     }
 
     /// What becomes of the open trades if the links at `cut` go and the blocks `claimed` get new ones. Returns the blocks
@@ -70,7 +77,10 @@ impl Trades {
         self.latest += 1;
         let before = self.outdated.len();
         self.outdated.extend(outdated.iter().map(|&place| (place, self.latest)));
-        self.open.insert(self.latest, Trade { outdated: self.outdated.len() - before, kept: Vec::new(), unclaimed });
+        self.open.insert(
+            self.latest,
+            Trade { outdated: self.outdated.len() - before, kept: FxHashSet::default(), unclaimed },
+        );
         Some(self.latest)
     }
 
@@ -119,5 +129,48 @@ impl Table {
     /// Stops keeping a block that a link leads to again.
     pub(crate) fn claim(&mut self, id: BlockId) {
         self[id].referrers -= u32::from(self.trades.kept.remove(&id).is_some());
+    }
+
+    /// Whether nothing but trades keeps a block.
+    pub(crate) fn is_only_kept(&mut self, id: BlockId) -> bool {
+        !self.trades.kept.is_empty() && !self.is_reached(id, &mut FxHashMap::default(), |_| false)
+    }
+
+    /// Ends the trades whose outdated links lie in blocks that only such trades keep. No update would ever reach those
+    /// links. While there are entries, it lets one call pass for each outdated link between its searches.
+    pub(crate) fn end_circular_trades(&mut self) {
+        self.trades.calls += 1;
+        if self.trades.outdated.is_empty()
+            || (self.trades.calls < self.trades.outdated.len() && !self.entries.is_empty())
+        {
+            return;
+        }
+        self.trades.calls = 0;
+        let (mut waiting, mut live) = (Vec::from_iter(self.trades.outdated.clone()), FxHashSet::default());
+        loop {
+            let (before, mut known) = (live.len(), FxHashMap::default());
+            for &((holder, _), number) in &waiting {
+                if !live.contains(&number) && self.is_reached(holder, &mut known, |keeper| live.contains(keeper)) {
+                    live.insert(number);
+                }
+            }
+            waiting.retain(|(_, number)| !live.contains(number));
+            if live.len() == before {
+                return waiting.into_iter().for_each(|(place, _)| self.trades.settle(place));
+            }
+        }
+    }
+
+    /// Whether links lead to a block from an entry, or from what a trade that `is_live` keeps.
+    fn is_reached(
+        &mut self,
+        id: BlockId,
+        known: &mut FxHashMap<(BlockId, ()), bool>,
+        is_live: impl Fn(&TradeNumber) -> bool,
+    ) -> bool {
+        let arrives = |table: &Self, id, ()| {
+            table[id].status.contains(Status::ENTERED) || table.trades.kept.get(&id).is_some_and(&is_live)
+        };
+        self.leads_up((id, ()), Links::All, known, arrives, |_, (), _, _| Some(()))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{BlockId, BlockSet, Status, Table};
+use super::{BlockId, BlockSet, Status, Table, holders::Links};
 use crate::{
     describe::{Mark, Passage},
     workers::Workers,
@@ -62,15 +62,6 @@ impl Table {
         BlockSet::new(returning)
     }
 
-    /// Whether every way from an entry to a block goes through a scratch member.
-    pub(crate) fn is_only_scratch(&mut self, id: BlockId, known: &mut FxHashMap<(BlockId, ()), bool>) -> bool {
-        let is_entered = |table: &Self, id, ()| table[id].status.contains(Status::ENTERED);
-        self[id].status.contains(Status::UNSENT)
-            && !self.leads_up((id, ()), known, is_entered, |_, (), _, link| {
-                (link.passage() != Passage::Scratch).then_some(())
-            })
-    }
-
     /// What a link reaches, and with which right.
     fn behind(&self, link: Mark, right: Right) -> Option<(BlockId, Range<usize>, Right)> {
         let (target, object) = self.reach(link)?;
@@ -102,21 +93,19 @@ impl Table {
         let is_followed = |table: &Self, id: BlockId| !table[id].status.intersects(Status::MIXED | Status::ORPHANED);
         let is_written = |table: &Self, id, _| table.entry(id).is_some_and(|entry| entry.has_a_writer());
         is_followed(self, start.0)
-            && self.leads_up(start, known, is_written, |table, right, holding, link| {
+            && self.leads_up(start, Links::ToAll, known, is_written, |table, right, holding, link| {
                 let holder = holding.holder;
                 let counts = !leaving.contains(holder)
                     && is_followed(table, holder)
-                    && table.reaches_all(link)
+                    && table.follows_all(link)
                     && !table.trades.is_outdated(holder, link);
                 right.before(link).filter(|_| counts)
             })
     }
 
-    /// Whether a link leads to all of a block, and on through all of its links.
-    fn reaches_all(&self, link: Mark) -> bool {
-        self.reach(link).is_some_and(|(target, object)| {
-            let block = &self[target];
-            object.host_range() == block.host_range() && (block.mark_count == 0 || object.element == block.element)
-        })
+    /// Whether a link to all of a block leads on through all of its links.
+    fn follows_all(&self, link: Mark) -> bool {
+        self.reach(link)
+            .is_some_and(|(target, object)| self[target].mark_count == 0 || object.element == self[target].element)
     }
 }

@@ -172,3 +172,21 @@ fn the_copyout_of_a_copied_root_is_refused_and_that_of_a_former_sharer_does_noth
         device.call().delete(mapped.root())
     }
 }
+
+#[test]
+fn each_part_of_scratch_is_sent_by_its_first_copyin() -> Result<()> {
+    let (device, mut u) = (device(), ramp(8));
+    let mut owner = Linked::owning(&mut u).with(Role::Scratch, Ownership::Contained);
+    let mut sharer = Linked::to(&mut u[4..]);
+    // SAFETY: all outlive their mappings.
+    unsafe {
+        device.call().copyin(owner.root())?;
+        let _present = device.call().region(flat(&mut u), Clause::Present)?;
+        device.copyin_and_fill(&mut u[..2], 9.0)?;
+        device.call().copyin(flat(&mut u[1..5]))?;
+        device.fill(&u[4..5], 9.0);
+        device.call().copyin(sharer.root())?;
+    }
+    assert_eq!(device.copy_of(&u), [9.0, 9.0, 2.0, 3.0, 9.0, 5.0, 6.0, 7.0]);
+    Ok(())
+}

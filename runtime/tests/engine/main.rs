@@ -34,6 +34,7 @@ mod scenarios;
 mod scopes;
 mod sections;
 mod soundness;
+mod trades;
 mod writers;
 
 use scenarios::KERNELS;

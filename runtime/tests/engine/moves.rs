@@ -5,7 +5,7 @@
 
 use std::{cell::RefCell, mem, rc::Rc, sync::Arc};
 
-use deepmap::{ErrorKind, HostAddress, Mapped, Mirror, Parts, Result, Reuse, backend::Route};
+use deepmap::{Clause, ErrorKind, HostAddress, Mapped, Mirror, Parts, Result, Reuse, backend::Route};
 
 use crate::harness::{Linked, TestDevice, device, flat, ramp};
 
@@ -278,5 +278,24 @@ fn shared_cells_that_both_sides_have_changed_are_refused() -> Result<()> {
     shared.borrow_mut().fill(-7.0);
     assert!(is_ambiguous(device.copyin(shared.clone()).map_err(|failed| failed.error), Reuse::Shared));
     assert_eq!(device.copy_of(&shared.borrow()), [5.0; 4]);
+    Ok(())
+}
+
+#[test]
+fn a_region_that_creates_at_a_freed_address_brings_its_results_back() -> Result<()> {
+    let (device, mut heap, mut grown) = (device(), ramp(8), ramp(20));
+    let mut old = Linked::owning(&mut heap);
+    // SAFETY: all outlive their mappings.
+    unsafe {
+        device.call().copyin(old.root())?;
+        old = Linked::owning(&mut grown);
+        heap.fill(-7.0);
+        let region = device.call().region(flat(&mut heap), Clause::Copyout)?;
+        device.fill(&heap, 6.0);
+        region.end()?;
+        device.call().delete(old.root())?;
+    }
+    device.assert_empty();
+    assert_eq!(heap, [6.0; 8]);
     Ok(())
 }

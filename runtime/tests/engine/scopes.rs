@@ -1,6 +1,10 @@
 //! Rule 2: a scope on a part of a mapped value.
 
-use std::{mem, sync::Barrier, thread};
+use std::{
+    mem,
+    sync::{Arc, Barrier, RwLock},
+    thread,
+};
 
 use deepmap::{Clause, ErrorKind, Mirror, Result};
 
@@ -76,12 +80,51 @@ fn a_value_in_memory_that_a_mapped_one_has_let_go_of_is_not_taken_for_its_part()
     let mut mapped = device.copyin(vec![ramp(3); 2])?;
     let mut rows = mem::take(&mut *mapped);
     rows[0].fill(-7.0);
-    rows[1] = ramp(50);
-    let [refilled, resized] = [0, 1].map(|row| device.scope(&mut rows[row], Clause::Copy, |_| ()).unwrap_err());
-    assert!(matches!(refilled.kind(), ErrorKind::AmbiguousReuse { .. }), "{refilled}");
-    assert!(matches!(resized.kind(), ErrorKind::Unsent { .. }), "{resized}");
+    // Miri has no call that reads memory which may be gone, so there only the samples tell.
+    for row in &mut rows[..if cfg!(miri) { 1 } else { 2 }] {
+        let error = device.scope(row, Clause::Copy, |_| ()).unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::AmbiguousReuse { .. }), "{error}");
+    }
     mapped.update_device()?;
     device.scope(&mut rows[0], Clause::Copy, |row| assert_eq!(device.copy_of(row), [-7.0; 3]))
+}
+
+#[test]
+fn a_part_whose_array_has_not_been_sent_is_refused() -> Result<()> {
+    let device = device();
+    let (mut series, mut rows) = (device.copyin(Series::after(0, 4))?, device.copyin(vec![ramp(3); 2])?);
+    (series.values, rows[1]) = (ramp(50), ramp(50));
+    for part in [&mut series.values, &mut rows[1]] {
+        let error = device.scope(part, Clause::Copy, |_| ()).unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::Unsent { .. }), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_part_behind_a_shared_pointer_is_present() -> Result<()> {
+    let device = device();
+    let mapped = device.copyin(Arc::new(RwLock::new(vec![ramp(3); 2])))?;
+    let mut rows = mapped.write().unwrap();
+    device.scope(&mut rows[1], Clause::Copy, |row| device.fill(row, 5.0))?;
+    assert_eq!((device.copy_of(&rows[1]), &rows[1]), (vec![5.0; 3], &ramp(3)));
+    Ok(())
+}
+
+#[test]
+fn the_results_of_a_field_that_nothing_will_bring_back_are_not_dropped() -> Result<()> {
+    #[derive(Mirror)]
+    struct Records {
+        #[mirror(input)]
+        all: Vec<Series>,
+    }
+    let device = device();
+    let mut records = device.copyin(Records { all: vec![Series::after(0, 2); 2] })?;
+    let error = device.scope(&mut records.all[1].values, Clause::Copy, |values| device.fill(values, 5.0)).unwrap_err();
+    assert_mentions(&error, &["Put the scope on the element"]);
+    device.scope(&mut records.all[1], Clause::Copy, |_| ())?;
+    assert_eq!(records.all[1].values, [5.0; 2]);
+    Ok(())
 }
 
 #[derive(Mirror)]

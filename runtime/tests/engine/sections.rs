@@ -2,9 +2,11 @@
 
 use std::{ops::Range, thread};
 
-use deepmap::{Call, Count, Dimension, Entering, ErrorKind, Leaving, Queue, Release, Result, Root};
+use deepmap::{
+    Call, Clause, Count, DeviceChoice, Dimension, Entering, ErrorKind, Leaving, Loops, Queue, Release, Result, Root,
+};
 
-use crate::harness::{Buffer, TestDevice, assert_mentions, device, ramp};
+use crate::harness::{Buffer, Ledger, Linked, TestDevice, assert_mentions, device, device_with, flat, ramp};
 
 const ROWS: usize = 4;
 const COLUMNS: usize = 10;
@@ -27,6 +29,16 @@ impl Tile {
         let (first, dimensions) = self.dimensions();
         // SAFETY: the tests' matrices outlive their mappings.
         unsafe { call.enter_section(matrix, (first, &dimensions), Entering::Copyin, Count::Dynamic) }
+    }
+
+    /// Runs `body` in a region.
+    fn inside(&self, call: Call<'_>, matrix: Root, clause: Clause, body: impl FnOnce() -> Result<()>) -> Result<()> {
+        let (first, dimensions) = self.dimensions();
+        // SAFETY: as in `enter`.
+        unsafe { call.enter_section(matrix, (first, &dimensions), clause.entering(), Count::Structured) }?;
+        body()?;
+        // SAFETY: as in `enter`.
+        unsafe { call.exit_section(matrix, (first, &dimensions), clause.leaving(), clause.release()) }
     }
 
     fn copyout(&self, call: Call<'_>, matrix: Root) -> Result<()> {
@@ -133,7 +145,7 @@ fn a_section_that_enters_again_follows_its_queued_copyout() -> Result<()> {
 fn sections_of_elements_with_links_bring_back_their_own_arrays() -> Result<()> {
     let (device, mut rows) = (device(), vec![ramp(2); ROWS * COLUMNS]);
     let mut buffers = Vec::from_iter(rows.iter_mut().map(|row| Buffer::over(row)));
-    let (root, upper, lower) = (Buffer::roots(&mut buffers), Tile(0..2, 0..COLUMNS), Tile(2..4, 0..COLUMNS));
+    let (root, upper, lower) = (Buffer::roots(&mut buffers), UPPER, LOWER);
     lower.enter(device.call(), root)?;
     lower.elements().for_each(|index| device.fill(&rows[index], 6.0));
     upper.enter(device.call(), root)?;
@@ -161,5 +173,105 @@ fn one_of_two_threads_that_leave_a_section_at_once_brings_it_back() -> Result<()
         assert!(tile.holds(&matrix, -1.0));
     }
     device.assert_empty();
+    Ok(())
+}
+
+const UPPER: Tile = Tile(0..2, 0..COLUMNS);
+const LOWER: Tile = Tile(2..4, 0..COLUMNS);
+
+#[test]
+fn a_section_that_only_reads_holds_back_no_result() -> Result<()> {
+    let whole = Tile(0..ROWS, 0..COLUMNS);
+    for (writer, clause) in [(UPPER, Clause::Present), (UPPER, Clause::Copyin), (whole, Clause::Copyin)] {
+        let (device, mut matrix) = (device(), ramp(ROWS * COLUMNS));
+        let root = Root::slice(&raw mut matrix[..]);
+        let reader = if clause == Clause::Present { root } else { root.constant() };
+        UPPER.enter(device.call(), root)?;
+        UPPER.inside(device.call(), reader, clause, || {
+            writer.enter(device.call(), root)?;
+            writer.compute(&device, &matrix, 5.0);
+            UPPER.copyout(device.call(), root)?;
+            assert!(!UPPER.holds(&matrix, 5.0));
+            writer.copyout(device.call(), root)
+        })?;
+        assert!(writer.holds(&matrix, 5.0));
+        device.assert_empty();
+    }
+    Ok(())
+}
+
+#[test]
+fn a_section_neither_sends_nor_returns_an_array_that_has_another_writer() -> Result<()> {
+    for clause in [Clause::Copy, Clause::Copyout] {
+        let (device, mut u) = (device(), ramp(4));
+        let mut buffers = Vec::from_iter((0..ROWS * COLUMNS).map(|_| Buffer::over(&mut u)));
+        // SAFETY: the array outlives its mapping.
+        unsafe { device.copyin_and_fill(&mut u, 5.0) }?;
+        UPPER.inside(device.call(), Buffer::roots(&mut buffers), clause, || Ok(()))?;
+        assert_eq!((device.copy_of(&u), u), (vec![5.0; 4], ramp(4)));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_section_that_enters_again_sends_its_arrays_again() -> Result<()> {
+    let (device, mut rows, mut other) = (device(), vec![ramp(2); ROWS * COLUMNS], ramp(9));
+    let mut buffers = Vec::from_iter(rows.iter_mut().map(|row| Buffer::over(row)));
+    let root = Buffer::roots(&mut buffers);
+    LOWER.enter(device.call(), root)?;
+    device.fill(&rows[2], 6.0);
+    UPPER.inside(device.call(), root, Clause::Copy, || Ok(()))?;
+    rows[4].fill(7.0);
+    buffers[5] = Buffer::over(&mut other);
+    UPPER.enter(device.call(), root)?;
+    assert_eq!([&rows[2], &rows[4], &other].map(|row| device.copy_of(row)), [vec![6.0; 2], vec![7.0; 2], ramp(9)]);
+    assert!(!device.has(&rows[5]));
+    Ok(())
+}
+
+#[test]
+fn a_link_between_sections_gets_the_hosts_values_and_keeps_its_results() -> Result<()> {
+    let (device, mut matrix) = (device(), ramp(ROWS * COLUMNS));
+    let (root, mut other) = (Root::slice(&raw mut matrix[..]), Linked::to(&mut matrix[2..4]));
+    UPPER.inside(device.call(), root, Clause::Create, || {
+        // SAFETY: both outlive their mappings.
+        unsafe { device.call().copyin(other.root()) }?;
+        assert_eq!(device.copy_of(&matrix[2..4]), [2.0, 3.0]);
+        device.fill(&matrix[2..4], 5.0);
+        Tile(2..4, 0..2).enter(device.call(), root)
+    })?;
+    assert_eq!([2, 6].map(|first| device.copy_of(&matrix[first..first + 2])), [[5.0, 5.0], [6.0, 7.0]]);
+    Ok(())
+}
+
+#[test]
+fn a_section_that_fails_to_enter_leaves_the_block_as_it_was() -> Result<()> {
+    let (device, mut u, mut rows) = (device(), ramp(8), vec![ramp(2); ROWS * COLUMNS]);
+    let mut buffers = Vec::from_iter(rows.iter_mut().map(|row| Buffer::over(row)));
+    buffers[0] = Buffer::over(&mut u[2..]);
+    let root = Buffer::roots(&mut buffers);
+    // SAFETY: the array outlives its mapping.
+    unsafe { device.call().copyin(flat(&mut u[..4])) }?;
+    LOWER.enter(device.call(), root)?;
+    device.fill(&rows[2], 5.0);
+    assert!(matches!(UPPER.enter(device.call(), root).unwrap_err().kind(), ErrorKind::Overlap { .. }));
+    assert!(!device.has(&buffers[..1]));
+    LOWER.copyout(device.call(), root)?;
+    assert_eq!(rows[2], [5.0; 2]);
+    Ok(())
+}
+
+#[test]
+fn a_block_that_a_directive_runtime_knows_does_not_grow() -> Result<()> {
+    let (device, mut matrix, ledger) = (
+        device_with(|config| config.device = DeviceChoice::Emulated),
+        ramp(ROWS * COLUMNS),
+        Ledger::new(Loops::OnEmulator),
+    );
+    let root = Root::slice(&raw mut matrix[..]);
+    ledger.join(&device)?;
+    LOWER.enter(device.call(), root)?;
+    assert_mentions(&UPPER.enter(device.call(), root).unwrap_err(), &["map the whole range first"]);
+    assert_eq!(ledger.registered.lock().unwrap().len(), 1);
     Ok(())
 }

@@ -153,3 +153,37 @@ fn cells_come_back_although_an_input_field_shares_them() -> Result<()> {
     assert_eq!(*shared.borrow(), [5.0; 4]);
     Ok(())
 }
+
+#[test]
+fn a_region_that_ends_inside_a_present_region_is_no_writer_any_more() -> Result<()> {
+    let (device, mut u) = (device(), ramp(4));
+    // SAFETY: the array outlives its mappings.
+    unsafe {
+        device.copyin_and_fill(&mut u, 5.0)?;
+        let present = device.call().region(flat(&mut u), Clause::Present)?;
+        device.call().region(flat(&mut u), Clause::Copyin)?.end()?;
+        device.call().copyout(flat(&mut u))?;
+        present.end()?;
+    }
+    device.assert_empty();
+    assert_eq!(u, [5.0; 4]);
+    Ok(())
+}
+
+#[test]
+fn tiles_of_one_array_bring_back_their_own_parts_unless_all_of_it_has_a_writer() -> Result<()> {
+    let (device, mut pool) = (device(), ramp(12));
+    let mut tiles = Vec::from_iter(pool.chunks_mut(4).map(Linked::to));
+    let mut whole = Linked::to(&mut pool);
+    // SAFETY: all outlive their mappings.
+    unsafe {
+        device.call().copyin(flat(&mut pool).constant())?;
+        tiles.iter_mut().try_for_each(|tile| device.call().copyin(tile.root()).map(drop))?;
+        device.fill(&pool, 5.0);
+        device.call().copyout(tiles[0].root())?;
+        device.call().copyin(whole.root())?;
+        device.call().copyout(tiles[1].root())?;
+    }
+    assert_eq!((&pool[..4], &pool[4..]), (&[5.0; 4][..], &ramp(12)[4..]));
+    Ok(())
+}

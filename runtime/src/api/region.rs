@@ -35,7 +35,7 @@ impl Clause {
 
     /// The count that its end takes.
     pub fn release(self) -> Release {
-        if self == Self::Present { Release::Present } else { Release::One(Count::Structured) }
+        if self == Self::Present { Release::PresentRegion } else { Release::One(Count::Structured) }
     }
 }
 

@@ -170,10 +170,14 @@ impl Operation<'_> {
                 // What only links keep may be scratch, or may have been freed and its address reused.
                 let is_settled =
                     table[id].element.codec.is_some() || (table.entry(id).is_some() && !table.is_partly_sent(id));
-                if entering == Entering::Present && table.is_dormant(id, &mut Default::default()) {
+                if entering == Entering::Present
+                    && table.may_be_unsent(id)
+                    && table.is_dormant(id, &mut Default::default())
+                {
                     table.note_unsent(id);
                 }
-                (is_open || (is_flat && is_settled) || entering == Entering::Present).then_some(id)
+                ((is_open && !table.is_partly_sent(id)) || (is_flat && is_settled) || entering == Entering::Present)
+                    .then_some(id)
             }
             Presence::Overlaps(id) if entering == Entering::Present => return Err(table.overlap(&root, id)),
             Presence::Absent if entering == Entering::Present => {

@@ -32,7 +32,7 @@ pub enum Release {
     /// All of the dynamic count.
     Finalize,
     /// The structured count of a `present` region.
-    Present,
+    PresentRegion,
 }
 
 impl Release {
@@ -41,7 +41,7 @@ impl Release {
         match self {
             Self::One(count) => *counts.of(count) = counts.of(count).saturating_sub(1),
             Self::Finalize => counts.dynamic = 0,
-            Self::Present => counts.structured = counts.structured.saturating_sub(1),
+            Self::PresentRegion => counts.structured = counts.structured.saturating_sub(1),
         }
         counts
     }
@@ -50,7 +50,7 @@ impl Release {
     pub(super) fn leaves_of(self, mut stakes: Stakes, counts: Counts, has_a_stake: bool) -> Stakes {
         let left = self.leaves(counts);
         if has_a_stake {
-            let own = if self == Self::Present { &mut stakes.present } else { &mut stakes.writers };
+            let own = if self == Self::PresentRegion { &mut stakes.present } else { &mut stakes.writers };
             *own = own.saturating_sub(counts.total() - left.total());
         }
         stakes.present = stakes.present.min(left.structured);
@@ -60,7 +60,7 @@ impl Release {
 
     /// Whether it ends a region, whose count goes even if the exit fails.
     pub(crate) fn is_structured(self) -> bool {
-        matches!(self, Self::One(Count::Structured) | Self::Present)
+        matches!(self, Self::One(Count::Structured) | Self::PresentRegion)
     }
 }
 
@@ -208,7 +208,7 @@ impl Operation<'_> {
 
     /// Removes the blocks that were kept for a root which has not claimed them.
     pub(super) fn end_trades(&mut self) {
-        self.state.table.end_circular_trades();
+        self.state.table.end_stranded_trades();
         while let ended @ [_, ..] = &self.state.table.trades.take_ended()[..] {
             let (table, is_kept) = (&mut self.state.table, |_, block: &Block| block.status.contains(Status::ENTERED));
             let dead = table.collect_losing(ended, &[], &FxHashSet::default(), is_kept, self.workers);

@@ -15,7 +15,7 @@ use crate::{
     backend::Backend,
     describe::{Flow, Object},
     error::{Failure, Outcome},
-    table::{Block, BlockId, BlockSet, Place, Status, Table, TradeNumber, Unclaimed},
+    table::{Block, BlockId, BlockSet, Place, Presence, Status, Table, TradeNumber, Unclaimed},
     walk::{Scope, Survey, Walk},
     workers::Workers,
 };
@@ -111,6 +111,7 @@ impl<'a> Plan<'a> {
                 plan.find_revisions(table, workers)?;
             }
             plan.find_dead(table, workers)?;
+            plan.refuse_widening(table)?;
             plan.settle_homes(table)?;
             plan.find_unsent(table);
             plan.draft_new_blocks(workers)?;
@@ -214,7 +215,8 @@ impl<'a> Plan<'a> {
         }
         if !self.outdated.is_empty() || continued.is_some() {
             // What the survey reaches only a part of, or finds reused, has gone nowhere.
-            let inhabited: BlockSet = self.groups.groups.iter().filter_map(Group::present_block).collect();
+            let inhabited: BlockSet =
+                self.groups.groups.iter().flat_map(|group| table.touching(group.extent.host_range())).collect();
             let let_go = cut.iter().filter_map(|&position| table.target(table.marks.items[position]));
             let is_whole = |&id: &BlockId| {
                 !inhabited.contains(id) && !self.stale.contains(id) && !table[id].status.contains(Status::ORPHANED)
@@ -244,14 +246,17 @@ impl<'a> Plan<'a> {
     fn find_unsent(&mut self, table: &mut Table) {
         let (mut known, (woken, asked)) = (Default::default(), &mut self.woken);
         for group in self.groups.groups.iter().filter(|group| group.extent.flow.contains(Flow::SENT)) {
-            let Some(id) = group.present_block().filter(|&id| table.may_be_dormant(id)) else { continue };
+            let Some(id) = group.present_block().filter(|&id| self.purpose.is_entry() || table.may_be_unsent(id))
+            else {
+                continue;
+            };
             let (offset, has_sections) =
                 (table[id].offset_of(&group.extent).unwrap_or_default(), table.sections(id).is_some());
             let (window, is_dormant) = (offset..offset + group.extent.device_bytes(), table.is_dormant(id, &mut known));
             let is_a_section = has_sections && (group.founder as usize) < self.scope.starts.len();
-            if self.purpose == Purpose::Copyin
-                || (self.purpose == Purpose::Create && (is_a_section || !group.extent.comes_back()))
-            {
+            let is_input = |object: Object| object.flow.contains(Flow::SENT) && !object.comes_back();
+            let has_input = || self.groups.members(group).any(|member| is_input(self.survey.object(member)));
+            if self.purpose == Purpose::Copyin || (self.purpose == Purpose::Create && (is_a_section || has_input())) {
                 let parts = if is_dormant { vec![window.clone()] } else { table.dormant_parts(id, window.clone()) };
                 self.resent.extend(parts.into_iter().map(|part| (id, part)));
             }
@@ -287,6 +292,22 @@ impl<'a> Plan<'a> {
                 None => Failure::of(self.survey.object(0), ErrorKind::WouldDiscard(bytes)),
             },
         )
+    }
+
+    /// Rule 2: an entry does not replace a block, and so drop its results, only because it also reaches a wider range.
+    fn refuse_widening(&self, table: &mut Table) -> Outcome<()> {
+        let contested =
+            self.groups.groups.iter().filter(|group| self.purpose.is_entry() && group.home == Home::Contested);
+        for (group, member) in contested.flat_map(|group| self.groups.members(group).map(move |member| (group, member)))
+        {
+            if let Presence::Inside(id) = table.presence(&self.survey.object(member).host_range())
+                && !self.stale.contains(id)
+                && !table.is_only_kept(id)
+            {
+                return Err(table.overlap(&group.extent, id));
+            }
+        }
+        Ok(())
     }
 
     /// Gives new blocks to the groups whose old ones vanish, and refuses what still overlaps.

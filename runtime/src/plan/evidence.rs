@@ -18,7 +18,7 @@ use crate::{
 /// Up to this size a window is read whole, which is quicker than reading its samples one by one.
 const SHORT: usize = 4096;
 
-/// A link this many levels above a block is taken to be current.
+/// An update takes a link this many levels above a block to be current, so that its cost is that of its changes.
 const LEVELS: u8 = 8;
 
 /// One sampled word of a block.
@@ -129,7 +129,7 @@ impl Drift {
             }
             if *reading == Reading::All {
                 let mut host = walk.image(table, whole.clone());
-                crate::valgrind::declare_initialised(&mut host);
+                crate::valgrind::declare_initialised(&mut host[..]);
                 let within = |values: Range<usize>| values.start - window.start..values.end - window.start;
                 drift.differs =
                     observe::values(table, whole, &[]).into_iter().map(within).any(|at| host[at.clone()] != image[at]);
@@ -145,13 +145,18 @@ impl Word {
 }
 
 /// Finds out whether the host still holds recorded links. Their holders belong to other roots, and may be gone.
-#[derive(Default)]
 pub(super) struct OldLinks {
     peek: Peek,
     known: FxHashMap<(BlockId, u8), bool>,
+    /// Only a chain that starts at an entry counts. A new graph may hold all the other links of an old one at its addresses.
+    is_thorough: bool,
 }
 
 impl OldLinks {
+    pub(super) fn new(is_thorough: bool) -> Self {
+        Self { is_thorough, peek: Peek::default(), known: FxHashMap::default() }
+    }
+
     /// Whether the host still reaches a block through recorded links. `is_gone` names the links that it is known to have
     /// let go of, and `is_reached` the holders that it is known to reach.
     pub(super) fn reach(
@@ -165,8 +170,11 @@ impl OldLinks {
             table[id].status.contains(Status::ENTERED) || level == LEVELS || (level > 0 && is_reached(id))
         };
         table.leads_up((id, 0), Links::All, &mut self.known, arrives, |table, level, holding, link| {
-            let is_held = !is_gone(holding) && still_points(&mut self.peek, table, holding.holder, link);
-            is_held.then_some(level + 1)
+            // The owners of a shared Rust value come and go without its changing hands.
+            let holder = &table[holding.holder];
+            let is_rust = holder.element.codec.is_some() && !holder.status.contains(Status::ORPHANED);
+            let is_held = !is_gone(holding) && (is_rust || table.still_points(&mut self.peek, holding.holder, link));
+            is_held.then_some(level + u8::from(!self.is_thorough))
         })
     }
 
@@ -176,18 +184,4 @@ impl OldLinks {
         let is_new = |pointer: HostAddress| !pointer.is_null() && table.block_at(pointer).is_none();
         table[holder].element.codec.is_none() && self.peek.finds(word..word + size_of::<usize>(), is_new) == Some(true)
     }
-}
-
-/// Whether a link, or after a swap another member beside it, points into the link's target. Where that cannot be told,
-/// as in a Rust value, it is taken to.
-fn still_points(peek: &mut Peek, table: &Table, holder: BlockId, link: Mark) -> bool {
-    let (block, Some(target)) = (&table[holder], table.target(link)) else { return false };
-    let (size, target) = (block.element.host_size, table[target].host_range());
-    let is_target = |pointer| target.contains(&pointer);
-    let mut finds = |range: Range<usize>| peek.finds(block.host + range.start..block.host + range.end, is_target);
-    let element = link.offset() / size * size;
-    !block.status.contains(Status::ORPHANED)
-        && (block.element.codec.is_some()
-            || finds(link.offset()..link.offset() + size_of::<usize>()) != Some(false)
-            || finds(element..element + size.min(SHORT)) == Some(true))
 }

@@ -78,7 +78,7 @@ impl Plan<'_> {
         let reached = self.groups.groups.iter().filter_map(|group| group.present_block()).collect();
         let mut inquiry = Inquiry {
             cuts: self.cuts(table),
-            old_links: OldLinks::default(),
+            old_links: OldLinks::new(self.purpose.is_entry()),
             reached,
             stale: self.stale.ids().collect(),
         };
@@ -216,7 +216,10 @@ impl Plan<'_> {
                 return (extent.flow & (Flow::ALLOCATION | Flow::UNIQUE) == Flow::ALLOCATION)
                     .then_some((id, Doubt::Counted));
             }
-            let is_outdated = |&(holding, link): &(Holding, Mark)| !is_gone(holding) && (is_abandoned || link.owns());
+            let is_current = |holder| self.purpose.is_entry() && is_reached(holder);
+            let is_outdated = |&(holding, link): &(Holding, Mark)| {
+                !is_gone(holding) && !is_current(holding.holder) && (is_abandoned || link.owns())
+            };
             for (Holding { holder, .. }, link) in Vec::from_iter(table.holdings(id).filter(is_outdated)) {
                 is_replaced |= (is_reached(holder) || old_links.reach(table, holder, is_gone, is_reached))
                     && old_links.leads_to_new_memory(table, holder, link);

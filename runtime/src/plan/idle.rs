@@ -15,7 +15,7 @@ const ELEMENTS_SEARCHED: usize = 1024;
 
 /// Refuses the copyout of an absent root that has taken over the arrays of a mapped one.
 pub(crate) fn refuse_moved_root(walk: &mut Walk<'_>, table: &mut Table, root: &Object) -> Outcome<()> {
-    let mut old_links = OldLinks::default();
+    let mut old_links = OldLinks::new(true);
     for index in 0..root.count.min(ELEMENTS_SEARCHED) {
         // What was never mapped need not be fit to describe.
         let (_, findings, Ok(())) = walk.outline(&root.slice(index..index + 1)) else { continue };

@@ -7,7 +7,7 @@ use crate::{
     describe::Object,
     error::{Failure, Outcome},
     peek::Peek,
-    table::{BlockId, Links, Selection, Status, Table},
+    table::{BlockId, Holding, Links, Selection, Status, Table},
     walk::{Depth, Scope, Walk},
 };
 
@@ -24,16 +24,9 @@ pub(crate) fn offset_of_part(table: &Table, id: BlockId, part: &Object) -> Outco
 pub(crate) fn require_owner(table: &mut Table, id: BlockId, part: &Object) -> Outcome<()> {
     let mut peek = Peek::default();
     let is_entered = |table: &Table, id, ()| table[id].status.contains(Status::ENTERED);
-    let is_held =
-        table.leads_up((id, ()), Links::All, &mut Default::default(), is_entered, |table, (), holding, link| {
-            let (holder, target) = (&table[holding.holder], &table[table.target(link)?]);
-            let element = holder.host + link.offset() / holder.element.device_size * holder.element.host_size;
-            // An `Rc` or `Arc` points to its counts, which lie before its value.
-            let counts = (2 * size_of::<usize>()).max(target.element.align);
-            let allocation = target.host.0.saturating_sub(counts)..target.host_range().end.0;
-            let found = peek.finds(element..element + holder.element.host_size, |word| allocation.contains(&word.0));
-            (found != Some(false)).then_some(())
-        });
+    let points =
+        |table: &Table, (), holding: Holding, link| table.still_points(&mut peek, holding.holder, link).then_some(());
+    let is_held = table.leads_up((id, ()), Links::All, &mut Default::default(), is_entered, points);
     if is_held { Ok(()) } else { Err(reused(table, id, part)) }
 }
 

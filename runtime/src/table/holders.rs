@@ -7,8 +7,13 @@ use std::{collections::BTreeSet, hash::Hash, ops::Bound, ops::Range};
 
 use rustc_hash::FxHashMap;
 
-use super::{BlockId, BlockSet, Table};
-use crate::describe::Mark;
+use super::{BlockId, BlockSet, Status, Table};
+use crate::{HostAddress, describe::Mark, peek::Peek};
+
+const WORD: usize = size_of::<usize>();
+
+/// How much of an object is searched for a pointer that has left its place.
+const NEAR: usize = 4096;
 
 /// A recorded link: the block that holds it, and its position among the table's marks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,6 +120,25 @@ impl Table {
         given_up.iter().for_each(|node| _ = known.remove(node));
         known.extend(chain.into_iter().map(|(node, _)| (node, true)));
         true
+    }
+
+    /// Whether on the host a link, or after a swap another member beside it, still points into the link's target. Where the
+    /// system does not say, it is taken to.
+    pub(crate) fn still_points(&self, peek: &mut Peek, holder: BlockId, link: Mark) -> bool {
+        let (block, Some(target)) = (&self[holder], self.target(link).map(|id| &self[id])) else { return false };
+        let (size, is_mirrored) = (block.element.host_size, block.element.codec.is_some());
+        // An `Rc` or `Arc` points to its counts, which lie before its value.
+        let counts = if is_mirrored { target.element.align.max(2 * WORD) } else { 0 };
+        let is_target =
+            |word: HostAddress| (target.host.0.saturating_sub(counts)..target.host_range().end.0).contains(&word.0);
+        let mut finds =
+            |start: usize, bytes: usize| peek.finds(block.host + start..block.host + start + bytes, is_target);
+        let element = link.offset() / block.element.device_size * size;
+        !block.status.contains(Status::ORPHANED)
+            && match is_mirrored {
+                true => finds(element, size) != Some(false),
+                false => finds(link.offset(), WORD) != Some(false) || finds(element, size.min(NEAR)) == Some(true),
+            }
     }
 
     fn next_holding(&mut self, id: BlockId, links: Links, cursor: &mut Cursor) -> Option<(Holding, Mark)> {

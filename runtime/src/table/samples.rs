@@ -23,8 +23,8 @@ impl Sampled {
     #[inline(always)]
     pub(crate) fn range(bytes: usize, sample: usize) -> Range<usize> {
         let last = bytes.saturating_sub(WORD);
-        let start =
-            if sample == Self::COUNT - 1 { last } else { last.div_ceil(WORD) * sample / (Self::COUNT - 1) * WORD };
+        let word = (last.div_ceil(WORD) * sample + (Self::COUNT - 1) / 2) / (Self::COUNT - 1);
+        let start = last.min(word * WORD);
         start..start + bytes.min(WORD)
     }
 
@@ -99,6 +99,7 @@ impl Samples {
             return samples.store(u64::from_ne_bytes(taken), Relaxed);
         }
         crate::valgrind::declare_initialised(&mut taken);
+        crate::valgrind::declare_initialised(samples.as_ptr().cast::<[u8; WORD]>());
         // Another thread may have other samples of the block.
         samples.fetch_and(u64::from_ne_bytes(taken.map(|sample| if sample == 0 { u8::MAX } else { 0 })), Relaxed);
         samples.fetch_or(u64::from_ne_bytes(taken), Relaxed);

@@ -11,19 +11,18 @@ use super::{BlockId, BlockSet, Status, Table, holders::Links};
 use crate::{describe::Passage, intervals};
 
 impl Table {
-    /// Whether a block could be dormant, or have dormant parts. This is quick.
-    pub(crate) fn may_be_dormant(&self, id: BlockId) -> bool {
+    /// A quick test for what is dormant and has never gone up.
+    pub(crate) fn may_be_unsent(&self, id: BlockId) -> bool {
         self[id].status.contains(Status::UNSENT) || !self.partly_sent.is_empty()
     }
 
     /// Whether every way from an entry to a block goes through a scratch member, or through a dormant part.
     pub(crate) fn is_dormant(&mut self, id: BlockId, known: &mut FxHashMap<(BlockId, ()), bool>) -> bool {
         let is_held = |table: &Self, id, ()| table[id].status.contains(Status::ENTERED) || table.trades.keeps(id);
-        self.may_be_dormant(id)
-            && !self.leads_up((id, ()), Links::All, known, is_held, |table, (), holding, link| {
-                let is_asked_for = || table.dormant_parts(holding.holder, link.range()).is_empty();
-                (link.passage() != Passage::Scratch && is_asked_for()).then_some(())
-            })
+        !self.leads_up((id, ()), Links::All, known, is_held, |table, (), holding, link| {
+            let is_asked_for = || table.dormant_parts(holding.holder, link.range()).is_empty();
+            (link.passage() != Passage::Scratch && is_asked_for()).then_some(())
+        })
     }
 
     pub(crate) fn is_partly_sent(&self, id: BlockId) -> bool {

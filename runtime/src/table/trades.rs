@@ -15,6 +15,9 @@ pub(crate) type Place = (BlockId, usize);
 
 pub(crate) type TradeNumber = u64;
 
+/// What each change of the table may spend on the search for stranded trades. With more links, not every one searches.
+const LINKS_PER_CHANGE: usize = 64;
+
 /// What becomes of kept blocks that nobody claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unclaimed {
@@ -39,8 +42,8 @@ pub(crate) struct Trades {
     /// Blocks whose trade has ended, and whose extra link is still counted.
     ended: Vec<BlockId>,
     latest: TradeNumber,
-    /// Calls since the last search for trades that only wait for each other.
-    calls: usize,
+    /// How many outdated links the next search for stranded trades may look at.
+    allowance: usize,
 }
 
 impl Trades {
@@ -70,18 +73,27 @@ impl Trades {
         (going.keys().flat_map(blocks).collect(), continued.copied())
     }
 
-    /// Opens a trade that lasts for as long as one of the `outdated` links is recorded, if there are any.
+    /// Opens a trade that lasts for as long as one of the `outdated` links is recorded, if there are any. It takes in the
+    /// trades that wait for one of them already.
     pub(crate) fn open(&mut self, outdated: &[Place], unclaimed: Unclaimed) -> Option<TradeNumber> {
         outdated.first()?;
-        outdated.iter().for_each(|&place| self.settle(place));
         self.latest += 1;
-        let before = self.outdated.len();
-        self.outdated.extend(outdated.iter().map(|&place| (place, self.latest)));
-        self.open.insert(
-            self.latest,
-            Trade { outdated: self.outdated.len() - before, kept: FxHashSet::default(), unclaimed },
-        );
-        Some(self.latest)
+        let (number, mut trade) = (self.latest, Trade { outdated: 0, kept: FxHashSet::default(), unclaimed });
+        let joined = FxHashSet::from_iter(outdated.iter().filter_map(|place| self.outdated.get(place).copied()));
+        for earlier in joined.iter().filter_map(|earlier| self.open.remove(earlier)) {
+            trade.outdated += earlier.outdated;
+            trade.kept.extend(earlier.kept);
+            if earlier.unclaimed == Unclaimed::Protected {
+                trade.unclaimed = earlier.unclaimed;
+            }
+        }
+        if !joined.is_empty() {
+            let members = self.outdated.values_mut().chain(self.kept.values_mut());
+            members.filter(|own| joined.contains(own)).for_each(|own| *own = number);
+        }
+        trade.outdated += outdated.iter().filter(|&&place| self.outdated.insert(place, number).is_none()).count();
+        self.open.insert(number, trade);
+        Some(number)
     }
 
     /// Notes that a link has gone.
@@ -98,7 +110,9 @@ impl Trades {
         }
     }
 
+    /// Follows a change of the table, in which a set of blocks has left.
     pub(super) fn forget_holders(&mut self, set: &BlockSet) {
+        self.allowance += LINKS_PER_CHANGE;
         for ids in set.ranges().iter().take(if self.outdated.is_empty() { 0 } else { usize::MAX }) {
             let held = (BlockId::new(ids.start), 0)..(BlockId::new(ids.end), 0);
             while let Some((&place, _)) = self.outdated.range(held.clone()).next() {
@@ -137,15 +151,14 @@ impl Table {
     }
 
     /// Ends the trades whose outdated links lie in blocks that only such trades keep. No update would ever reach those
-    /// links. While there are entries, it lets one call pass for each outdated link between its searches.
-    pub(crate) fn end_circular_trades(&mut self) {
-        self.trades.calls += 1;
-        if self.trades.outdated.is_empty()
-            || (self.trades.calls < self.trades.outdated.len() && !self.entries.is_empty())
+    /// links.
+    pub(crate) fn end_stranded_trades(&mut self) {
+        if self.trades.kept.is_empty()
+            || (self.trades.allowance < self.trades.outdated.len() && !self.entries.is_empty())
         {
             return;
         }
-        self.trades.calls = 0;
+        self.trades.allowance = 0;
         let (mut waiting, mut live) = (Vec::from_iter(self.trades.outdated.clone()), FxHashSet::default());
         loop {
             let (before, mut known) = (live.len(), FxHashMap::default());

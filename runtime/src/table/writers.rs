@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{BlockId, BlockSet, Status, Table, holders::Links};
 use crate::{
     describe::{Mark, Passage},
+    peek::Peek,
     workers::Workers,
 };
 
@@ -50,11 +51,12 @@ impl Table {
         if !leaving.contains(root) {
             pending.extend(windows.into_iter().map(|window| (root, window, Right::All)));
         }
+        let mut peek = Peek::default();
         let (mut returning, mut seen, mut known) =
             (leaving.ranges().to_vec(), FxHashSet::default(), Default::default());
         while let Some(reached) = pending.pop() {
             let (id, window, right) = reached.clone();
-            if seen.insert(reached) && !self.has_a_writer((id, right), leaving, &mut known) {
+            if seen.insert(reached) && !self.has_a_writer((id, right), leaving, &mut known, &mut peek) {
                 returning.push(id.index()..id.index() + 1);
                 pending.extend(self.marks_in(&self[id], &window).iter().filter_map(|&link| self.behind(link, right)));
             }
@@ -88,6 +90,7 @@ impl Table {
         start: (BlockId, Right),
         leaving: &BlockSet,
         known: &mut FxHashMap<(BlockId, Right), bool>,
+        peek: &mut Peek,
     ) -> bool {
         // A copyout follows only the links that its own types show.
         let is_followed = |table: &Self, id: BlockId| !table[id].status.intersects(Status::MIXED | Status::ORPHANED);
@@ -99,7 +102,7 @@ impl Table {
                     && is_followed(table, holder)
                     && table.follows_all(link)
                     && !table.trades.is_outdated(holder, link);
-                right.before(link).filter(|_| counts)
+                right.before(link).filter(|_| counts && table.still_points(peek, holder, link))
             })
     }
 

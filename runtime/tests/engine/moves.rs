@@ -3,11 +3,15 @@
 //! A test cannot choose where the heap puts things. So it moves an allocation and refills it, which is all that deepmap
 //! would see of a free and an allocation at the same address.
 
-use std::{cell::RefCell, mem, rc::Rc, sync::Arc};
+use std::{cell::RefCell, mem, ptr, rc::Rc, slice, sync::Arc};
 
-use deepmap::{Clause, ErrorKind, HostAddress, Mapped, Mirror, Parts, Result, Reuse, backend::Route};
+use deepmap::{
+    Clause, ErrorKind, HostAddress, Mapped, Mirror, Parts, Result, Reuse, Root,
+    backend::Route,
+    describe::{Members, Type},
+};
 
-use crate::harness::{Linked, TestDevice, device, flat, ramp};
+use crate::harness::{Described, Fields, Linked, TestDevice, described, device, flat, ramp};
 
 #[derive(Mirror, Default)]
 struct Two {
@@ -297,5 +301,41 @@ fn a_region_that_creates_at_a_freed_address_brings_its_results_back() -> Result<
     }
     device.assert_empty();
     assert_eq!(heap, [6.0; 8]);
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "it asks the system what another root's pointers hold")]
+fn a_new_cycle_at_the_addresses_of_a_freed_one_gets_its_own_values() -> Result<()> {
+    #[repr(C)]
+    struct Node {
+        value: f64,
+        next: *mut Node,
+    }
+    static NODE: Type = described::<Node>("Node");
+    impl Described for Node {
+        fn members(&self, members: &mut Members<'_>) {
+            members.pointer("next", &self.next, 1, &NODE);
+            members.data(0..size_of::<f64>());
+        }
+    }
+    let root = |node: &mut Node| Root::new(HostAddress::of(&raw mut *node), 1, &NODE);
+    let (device, mut ring) = (device(), Vec::from_iter((0..20).map(|_| Node { value: 0.0, next: ptr::null_mut() })));
+    let link = |ring: &mut [Node], first: f64| {
+        for index in 0..ring.len() {
+            ring[index] = Node { value: first + index as f64, next: &raw mut ring[(index + 1) % ring.len()] };
+        }
+    };
+    link(&mut ring, 1.0);
+    let mut old = Node { value: 0.0, next: ring.as_mut_ptr() };
+    let mut new = Node { ..old };
+    // SAFETY: all outlive their mappings.
+    unsafe {
+        device.call().copyin(root(&mut old))?;
+        (&raw mut old.next).write_volatile(ptr::null_mut());
+        link(&mut ring, 100.0);
+        device.call().copyin(root(&mut new))?;
+    }
+    assert!(ring.iter().all(|node| device.copy_of(slice::from_ref(&node.value)) == [node.value]));
     Ok(())
 }

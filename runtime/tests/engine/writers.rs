@@ -187,3 +187,15 @@ fn tiles_of_one_array_bring_back_their_own_parts_unless_all_of_it_has_a_writer()
     assert_eq!((&pool[..4], &pool[4..]), (&[5.0; 4][..], &ramp(12)[4..]));
     Ok(())
 }
+
+#[test]
+#[cfg_attr(miri, ignore = "it asks the system what another root's pointers hold")]
+fn a_root_that_has_let_go_of_an_array_is_no_writer_of_it() -> Result<()> {
+    let (device, shared) = (device(), Rc::new(RefCell::new(ramp(4))));
+    let (kept, mut dropped) = (device.copyin(Some(shared.clone()))?, device.copyin(Some(shared.clone()))?);
+    device.fill(&shared.borrow(), 5.0);
+    *dropped = None;
+    kept.copyout()?;
+    assert_eq!(*shared.borrow(), [5.0; 4]);
+    Ok(())
+}

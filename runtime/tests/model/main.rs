@@ -4,11 +4,17 @@
 
 #![cfg(not(loom))]
 
+mod memory;
 mod pools;
+mod queues;
+mod reuse;
 mod round_trip;
+mod sections;
 mod sequences;
 mod several_roots;
+mod sharing;
 mod surveys;
+mod trades;
 mod wide;
 
 use std::num::NonZeroUsize;

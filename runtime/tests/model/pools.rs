@@ -9,6 +9,9 @@ use crate::{config, on_a_device};
 const NODES: usize = 20_000;
 const PAIR: usize = 2;
 
+/// What the table keeps of each block's contents (rule 7).
+const SAMPLE_BYTES: usize = 8;
+
 #[derive(Mirror)]
 struct Node {
     value: u64,
@@ -65,7 +68,7 @@ fn links_into_the_array_keep_their_meaning_and_follow_an_update() {
         let mut pool = device.copyin(Pool::new()).unwrap();
         let statistics = device.statistics();
         assert_eq!(statistics.blocks, NODES + 2);
-        assert!(statistics.bookkeeping_bytes < NODES * 90, "{statistics:?}");
+        assert!(statistics.bookkeeping_bytes < NODES * (90 + SAMPLE_BYTES), "{statistics:?}");
         add_pairs(emulated, &pool);
         (0..3).for_each(|_| pool.update_self().unwrap());
         assert!(has_sums(&pool, 7919));

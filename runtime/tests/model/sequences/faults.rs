@@ -21,17 +21,17 @@ impl Pair<'_> {
             result = self.queue.wait();
         }
         if let Err(ErrorKind::Device(fault)) = result.as_ref().map_err(|error| error.kind()) {
-            let (host, mut after) = (self.arena.words(), self.model.clone());
-            _ = after.call(verb);
+            let (host, outcomes) = (self.arena.words(), self.model.outcomes(verb));
             let is_whole = !matches!(fault, Fault::Driver { .. });
             for (place, &word) in host.iter().enumerate() {
-                assert!(word == self.model.host[place] || (!is_whole && word == after.host[place]), "word {place}");
+                let is_new = outcomes.iter().any(|(_, after)| word == after.host[place]);
+                assert!(word == self.model.host[place] || (!is_whole && is_new), "word {place}");
             }
             let is_over = self.model.fail(verb);
             self.model.host = host;
-            self.compare_tables();
+            self.compare_tables().unwrap();
             // An upload may have got halfway, but no kernel may be led astray.
-            self.compare_device_words(|place| is_whole || [NEXT, DATA, CURSOR].contains(&role(place)));
+            self.compare_device_words(|place| is_whole || [NEXT, DATA, CURSOR].contains(&role(place))).unwrap();
             if is_over {
                 return true;
             }

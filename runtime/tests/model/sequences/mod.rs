@@ -5,13 +5,19 @@ mod faults;
 mod model;
 mod steps;
 
+use std::fmt::{Arguments, Debug};
+
 use deepmap::{
-    Config, Count, Device, DeviceAddress, Entering, ErrorKind, HostAddress, Leaving, Parts, Queue, Release,
+    Config, Count, Device, DeviceAddress, Entering, ErrorKind, Leaving, Parts, Queue, Release,
     backend::{Emulated, Fault},
 };
 use proptest::prelude::*;
 
-use crate::{any_config, on_emulated, seeded};
+use crate::{
+    any_config,
+    memory::{Memory, WORD, launch_write, read},
+    on_emulated, seeded,
+};
 use arena::*;
 use model::{Model, Refusal};
 use steps::*;
@@ -76,19 +82,43 @@ fn an_attachment_leaves_with_a_block_whose_room_is_needed() {
     });
 }
 
+#[test]
+fn a_trade_that_keeps_the_holder_of_its_own_outdated_link_ends() {
+    let [root, child, other] = [0, 1, 2].map(|index| index * NODE_WORDS);
+    let [u, v] = [0, 12].map(|start| ARRAYS.start + start..ARRAYS.start + start + 12);
+    let call = |verb| Step::Call(verb, Timing::Blocking);
+    let steps = [
+        Step::Host(Edit::Point(root + NEXT, Some(child))),
+        Step::Host(Edit::Reallocate(child, Some(u))),
+        Step::Host(Edit::Reallocate(other, Some(v.clone()))),
+        call(Verb::Enter(node(root), Entering::Copyin, Count::Dynamic)),
+        call(Verb::Enter(node(other), Entering::Copyin, Count::Dynamic)),
+        Step::Host(Edit::SwapArrays(child, other)),
+        call(Verb::Update(Direction::Up, Part::Graph(other))),
+        Step::Host(Edit::Point(root + NEXT, None)),
+        Step::Host(Edit::Reallocate(root, Some(v))),
+        call(Verb::Update(Direction::Up, Part::Graph(root))),
+        call(Verb::Exit(node(other), Leaving::Delete, Release::Finalize)),
+    ];
+    side_by_side(Emulated::new(), &crate::config(1, 64), |pair| {
+        steps.iter().for_each(|step| pair.step(step));
+        assert_eq!(pair.device.statistics().blocks, 2);
+    });
+}
+
 /// The engine and the model.
 struct Pair<'a> {
     device: &'a Device,
     emulated: &'a Emulated,
     queue: Queue,
-    arena: Arena,
+    arena: Memory,
     model: Model,
 }
 
 /// Runs `body`, and then takes every count away.
 fn side_by_side<R>(emulated: Emulated, config: &Config, body: impl FnOnce(&mut Pair<'_>) -> R) -> R {
     on_emulated(emulated, config, |device, emulated| {
-        let arena = Arena::new();
+        let arena = Memory::new(ARRAYS.end);
         let model = Model::new(arena.address(0).0);
         arena.store(&model.host);
         let mut pair = Pair { device, emulated, queue: Queue::new(device).unwrap(), arena, model };
@@ -111,8 +141,7 @@ impl Pair<'_> {
             Step::Kernel(place) => {
                 let Some((address, value)) = self.model.run_kernel(*place) else { return };
                 // SAFETY: the word is mapped now, and so for all work that is enqueued by now.
-                let kernel = move || unsafe { DeviceAddress(address).as_ptr::<usize>().write(value) };
-                self.emulated.launch(self.queue.stream(), kernel);
+                unsafe { launch_write(self.emulated, self.queue.stream(), address, value) };
             }
             Step::Call(verb, timing) => {
                 let result = self.call(verb, *timing);
@@ -127,12 +156,12 @@ impl Pair<'_> {
         // SAFETY: every link leads into the arena, which outlives the mappings and which only this thread uses.
         unsafe {
             match *verb {
-                Verb::Enter(ref root, entering, count) => call.enter(arena.root(root), entering, count).map(drop),
-                Verb::Exit(ref root, leaving, release) => call.exit(arena.root(root), leaving, release),
+                Verb::Enter(ref root, entering, count) => call.enter(root_at(arena, root), entering, count).map(drop),
+                Verb::Exit(ref root, leaving, release) => call.exit(root_at(arena, root), leaving, release),
                 Verb::Attach(word) => call.attach(arena.address(word)),
                 Verb::Detach(word, release) => call.detach(arena.address(word), release),
                 Verb::Update(direction, ref part) => {
-                    let graph = |start| arena.root(&node(start));
+                    let graph = |start| root_at(arena, &node(start));
                     let (root, parts) = match *part {
                         Part::Flat(ref range) => (arena.flat(range), Parts::all()),
                         Part::Graph(start) => (graph(start), Parts::all()),
@@ -168,48 +197,72 @@ impl Pair<'_> {
             ErrorKind::Unsent { .. } => Refusal::Unsent,
             ErrorKind::WouldDiscard(_) => Refusal::WouldDiscard,
             ErrorKind::InvalidArgument(_) => Refusal::InvalidArgument,
+            ErrorKind::AmbiguousReuse { .. } => Refusal::AmbiguousReuse,
+            ErrorKind::Moved { .. } => Refusal::Moved,
             ErrorKind::Device(Fault::OutOfMemory { .. }) => Refusal::OutOfMemory,
             _ => panic!("{verb:?}: {error}"),
         });
+        let mut outcomes = self.model.outcomes(verb);
         if refusal == Err(Refusal::OutOfMemory) {
             self.model.fail(verb);
-        } else {
-            assert_eq!(refusal.copied(), self.model.call(verb), "{verb:?}: {result:?}");
+            outcomes = vec![(Err(Refusal::OutOfMemory), self.model.clone())];
         }
-        for block in self.model.blocks.values_mut().filter(|block| block.device == 0) {
-            let address = self.device.call().deviceptr(self.arena.address(block.range.start)).unwrap();
-            block.device = address.unwrap_or_else(|| panic!("{verb:?} did not map {:?}", block.range)).0;
-        }
-        self.compare_tables();
-        assert_eq!(self.arena.words(), self.model.host, "the host after {verb:?}");
-        if timing != Timing::Unawaited {
-            self.compare_device_words(|_| true);
-        }
-    }
-
-    fn compare_tables(&self) {
-        let call = self.device.call();
-        assert_eq!(self.device.statistics().blocks, self.model.blocks.len());
-        for place in 0..ARRAYS.end {
-            let address = call.deviceptr(self.arena.address(place)).unwrap();
-            assert_eq!(address.map(|address| address.0), self.model.deviceptr(place), "the address of word {place}");
-        }
-        for block in self.model.blocks.values().filter(|block| !block.is_orphan) {
-            assert_eq!(call.counts(self.arena.flat(&block.range)).unwrap(), Some(block.counts), "{block:?}");
-            let host: Option<HostAddress> = call.hostptr(DeviceAddress(block.device)).unwrap();
-            assert_eq!(host, Some(self.arena.address(block.range.start)));
-        }
-    }
-
-    fn compare_device_words(&self, is_compared: impl Fn(usize) -> bool) {
-        self.emulated.synchronize().unwrap();
-        for block in self.model.blocks.values() {
-            // SAFETY: the block is mapped, and the device is idle.
-            let words: &[usize] =
-                unsafe { std::slice::from_raw_parts(DeviceAddress(block.device).as_ptr(), block.range.len()) };
-            for (place, &word) in block.range.clone().zip(words).filter(|&(place, _)| is_compared(place)) {
-                assert_eq!(word, self.model.device_word(block, place), "word {place} on the device, in {block:?}");
+        let (is_device_compared, mut differences) = (timing != Timing::Unawaited || outcomes.len() > 1, Vec::new());
+        for (expected, model) in outcomes {
+            self.model = model;
+            let compared = same(refusal.copied(), expected, format_args!("the result"))
+                .and_then(|()| self.learn_addresses())
+                .and_then(|()| self.compare_tables())
+                .and_then(|()| same(&self.arena.words(), &self.model.host, format_args!("the host")))
+                .and_then(|()| if is_device_compared { self.compare_device_words(|_| true) } else { Ok(()) });
+            match compared {
+                Ok(()) => return,
+                Err(difference) => differences.push(difference),
             }
         }
+        panic!("{verb:?} gave {result:?}, which is no outcome of the model: {differences:#?}");
     }
+
+    fn learn_addresses(&mut self) -> Comparison {
+        for block in self.model.blocks.values_mut().filter(|block| block.device == 0) {
+            let address = self.arena.deviceptr(self.device, block.range.start);
+            block.device = address.ok_or_else(|| format!("{:?} is not mapped", block.range))?;
+        }
+        Ok(())
+    }
+
+    fn compare_tables(&self) -> Comparison {
+        let call = self.device.call();
+        same(self.device.statistics().blocks, self.model.blocks.len(), format_args!("the number of blocks"))?;
+        for place in 0..ARRAYS.end {
+            let address = self.arena.deviceptr(self.device, place);
+            same(address, self.model.deviceptr(place), format_args!("the address of word {place}"))?;
+        }
+        for block in self.model.blocks.values().filter(|block| !block.is_orphan) {
+            let counts = call.counts(self.arena.flat(&block.range)).unwrap();
+            same(counts, Some(block.counts), format_args!("the counts of {block:?}"))?;
+            let host = call.hostptr(DeviceAddress(block.device)).unwrap();
+            same(host, Some(self.arena.address(block.range.start)), format_args!("the host address of {block:?}"))?;
+        }
+        Ok(())
+    }
+
+    fn compare_device_words(&self, is_compared: impl Fn(usize) -> bool) -> Comparison {
+        for block in self.model.blocks.values() {
+            for place in block.range.clone().filter(|&place| is_compared(place)) {
+                // SAFETY: the tables agree, so the block is mapped.
+                let word = unsafe { read(self.emulated, block.device + (place - block.range.start) * WORD) };
+                let expected = self.model.device_word(block, place);
+                same(word, expected, format_args!("word {place} on the device, in {block:?}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The first difference between the engine and the model.
+type Comparison = Result<(), String>;
+
+fn same<T: Debug + PartialEq>(engine: T, model: T, subject: Arguments<'_>) -> Comparison {
+    if engine == model { Ok(()) } else { Err(format!("{subject}: {engine:?}, but the model has {model:?}")) }
 }

@@ -92,7 +92,7 @@ pub fn any_edit() -> impl Strategy<Value = Edit> {
 fn any_verb() -> impl Strategy<Value = Verb> {
     use {Count::*, Entering::*, Leaving::*, Release::*};
     let entering = select(&[Copyin, Copyin, Copyin, Create, Present][..]);
-    let release = || select(&[One(Dynamic), One(Dynamic), One(Structured), Finalize][..]);
+    let release = || select(&[One(Dynamic), One(Dynamic), One(Structured), PresentRegion, Finalize][..]);
     let from_a_node = |parts: &'static [fn(usize) -> Part]| (select(parts), any_node()).prop_map(|(part, at)| part(at));
     let part = prop_oneof![
         1 => any_array().prop_map(Part::Flat),
@@ -112,7 +112,25 @@ fn any_verb() -> impl Strategy<Value = Verb> {
     ]
 }
 
-/// Edits that build a graph, and then up to `length` steps of any kind.
+/// A node is entered, the host changes its array, and calls follow that meet the change.
+fn any_episode() -> impl Strategy<Value = Vec<Step>> {
+    let call = |verb| Step::Call(verb, Timing::Blocking);
+    let copyin = move |start| call(Verb::Enter(node(start), Entering::Copyin, Count::Dynamic));
+    let update = move |part| call(Verb::Update(Direction::Up, part));
+    let reallocate = |start, array| Step::Host(Edit::Reallocate(start, array));
+    (any_node(), any_node(), any_array(), 0..4).prop_map(move |(a, b, array, kind)| {
+        let swap = Step::Host(Edit::SwapArrays(a, b));
+        let rest = match kind {
+            0 => vec![copyin(b), swap, update(Part::Links(a)), update(Part::Links(b))],
+            1 => vec![swap, update(Part::LinksDiscarding(b))],
+            2 => vec![reallocate(a, None), reallocate(b, Some(array.clone())), copyin(b)],
+            _ => vec![swap, update(Part::Flat(a + DATA..a + LENGTH + 1))],
+        };
+        [vec![reallocate(a, Some(array)), copyin(a)], rest].concat()
+    })
+}
+
+/// Edits that build a graph, and then up to `length` steps or episodes of any kind.
 pub fn any_sequence(length: usize) -> impl Strategy<Value = Vec<Step>> {
     let timing = select(&[Timing::Blocking, Timing::Blocking, Timing::Queued, Timing::Unawaited][..]);
     let step = prop_oneof![
@@ -120,7 +138,8 @@ pub fn any_sequence(length: usize) -> impl Strategy<Value = Vec<Step>> {
         2 => (0..ARRAYS.end).prop_map(Step::Kernel),
         6 => (any_verb(), timing).prop_map(|(verb, timing)| Step::Call(verb, timing)),
     ];
+    let step = prop_oneof![15 => step.prop_map(|step| vec![step]), 1 => any_episode()];
     let (start, rest) =
         (prop::collection::vec(any_edit().prop_map(Step::Host), 0..24), prop::collection::vec(step, 0..length));
-    (start, rest).prop_map(|(start, rest)| [start, rest].concat())
+    (start, rest).prop_map(|(start, rest)| [start, rest.concat()].concat())
 }

@@ -6,7 +6,7 @@ use super::{Operation, order::Extent, rests::Copied};
 use crate::{
     HostAddress, Origin,
     backend::{Event, Side, Stream},
-    describe::{Intent, Object, Refusal},
+    describe::{Flow, Intent, Object, Refusal},
     error::{ErrorKind, Failure, Outcome},
     plan::{self, Goal},
     table::{BlockId, BlockSet, Counts, Presence, Runs, Section, Selection, Stakes, Table},
@@ -48,6 +48,15 @@ pub(super) struct GivenUp {
 impl Request {
     fn update(roots: Vec<Object>, parts: Parts) -> Self {
         Self { roots, parts, returning: None, given_up: GivenUp::default() }
+    }
+
+    /// Makes a copyout bring back what it has selected, even if shared values have fewer owners by then.
+    fn settled(mut self, selection: &Selection) -> Self {
+        if let Some(returning) = &mut self.returning {
+            *returning = BlockSet::new(returning.ranges().iter().cloned().chain(selection.blocks()).collect());
+            self.roots.iter_mut().for_each(|root| root.flow -= Flow::SOLE);
+        }
+        self
     }
 
     fn select(&self, walk: &mut Walk<'_>, table: &Table, scope: &Scope) -> Outcome<Selection> {
@@ -128,7 +137,7 @@ impl Operation<'_> {
         let state = &mut *self.state;
         let parked = state.mover.park(&state.table, &selection, stream, &mut state.pool, self.workers)?;
         self.listener().iter_mut().for_each(|listener| listener.downloaded(&selection));
-        Ok(Some(self.keep(parked, stream, Contents::Graph(request, selection))))
+        Ok(Some(self.keep(parked, stream, Contents::Graph(request.settled(&selection), selection))))
     }
 
     pub(super) fn keep(&mut self, parked: Parked, stream: Stream, contents: Contents) -> Ticket {

@@ -254,8 +254,10 @@ impl Verifying<'_> {
     fn follow(&self, selection: &mut Selection, visitor: &mut Visitor<'_>, link: Mark, object: Object) {
         let Some(id) = self.table.target(link) else { return };
         let block = &self.table[id];
+        // What a Rust value alone owns has no other writer, whatever links are recorded.
         if let Goal::Copyout(leaving) = self.goal
             && !leaving.contains(id)
+            && !object.flow.contains(Flow::SOLE)
         {
             return;
         }

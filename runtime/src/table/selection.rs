@@ -199,7 +199,7 @@ impl Selection {
     }
 
     /// The blocks that are copied.
-    pub(super) fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
         self.writable.iter().chain(&self.frozen).map(|span| span.first.index()..span.last.index() + 1)
     }
 

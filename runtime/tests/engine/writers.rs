@@ -191,11 +191,28 @@ fn tiles_of_one_array_bring_back_their_own_parts_unless_all_of_it_has_a_writer()
 #[test]
 #[cfg_attr(miri, ignore = "it asks the system what another root's pointers hold")]
 fn a_root_that_has_let_go_of_an_array_is_no_writer_of_it() -> Result<()> {
-    let (device, shared) = (device(), Rc::new(RefCell::new(ramp(4))));
-    let (kept, mut dropped) = (device.copyin(Some(shared.clone()))?, device.copyin(Some(shared.clone()))?);
-    device.fill(&shared.borrow(), 5.0);
-    *dropped = None;
-    kept.copyout()?;
-    assert_eq!(*shared.borrow(), [5.0; 4]);
+    let (device, mut u) = (device(), ramp(4));
+    let mut former = Linked::to(&mut u);
+    // SAFETY: both outlive their mappings.
+    unsafe {
+        device.call().copyin(former.root())?;
+        device.copyin_and_fill(&mut u, 5.0)?;
+        (&raw mut former).write_volatile(Linked::to(&mut []));
+        device.call().copyout(flat(&mut u))?;
+    }
+    assert_eq!(u, [5.0; 4]);
+    Ok(())
+}
+
+#[test]
+fn the_last_owner_of_a_shared_value_brings_it_back() -> Result<()> {
+    for is_queued in [false, true] {
+        let (device, shared) = (device(), Rc::new(RefCell::new(ramp(4))));
+        let (mut former, last) = (device.copyin(vec![shared.clone()])?, device.copyin(shared)?);
+        device.fill(&last.borrow(), 5.0);
+        former.pop();
+        let shared = if is_queued { last.copyout_async(&Queue::new(&device)?)?.wait()? } else { last.copyout()? };
+        assert_eq!(*shared.borrow(), [5.0; 4]);
+    }
     Ok(())
 }

@@ -89,7 +89,7 @@ fn a_copyin_that_skips_a_table_which_another_root_brought() {
     struct User {
         table: Arc<Mutex<Vec<i64>>>,
     }
-    let (device, table) = (checked(), Arc::new(Mutex::new(vec![1, 2, 3])));
+    let (device, table) = (checked(), Arc::new(Mutex::new(vec![1; 100])));
     let _first = device.copyin(User { table: table.clone() }).unwrap();
     table.lock().unwrap()[2] = 9;
     let (_second, line) = (device.copyin(User { table }).unwrap(), line!());

@@ -69,4 +69,11 @@ int main() {
 #include "parts.inc"
   assert(solver.time == 7);
   release(solver);
+
+  Solver a(rows, values), b(rows, values);
+  copyin(a), copyin(b);
+  const double* const traded = deviceptr(b.u.data());
+#include "moves.inc"
+  assert(elements(deviceptr(c)->u).data() == traded && !is_present(a));
+  release(b), release(c);
 }

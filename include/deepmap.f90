@@ -16,6 +16,6 @@ module deepmap
   use deepmap_verbs
   use deepmap_observation
   implicit none
-  private :: object, inspected, inspected_sequence, locate, located, c_deviceptr, c_call, conclude, copy_text
-  private :: allocate_array
+  private :: object, inspected, inspected_ranked, inspected_sequence, locate, located, c_deviceptr, c_call, conclude
+  private :: copy_text, allocate_array
 end module deepmap

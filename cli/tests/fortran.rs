@@ -139,6 +139,36 @@ fn another_run_may_write_the_types_that_these_use() {
 }
 
 #[test]
+fn only_a_type_that_can_be_a_part_has_explicit_ranks() {
+    let is_ranked = |specification: &str| {
+        let written = module(specification, "");
+        written.writes("subroutine copyin_p(").output.contains("deepmap_copyin1_m_p")
+    };
+    let held = |component: &str| format!("type h\n{component}\nend type");
+    for holder in [held("type(p) a"), held("type(p) a(2, 3)"), "type, extends(p) :: c\nend type".into()] {
+        assert!(is_ranked(&format!("type p\nend type\n{holder}")), "{holder}");
+    }
+    for component in ["type(p), allocatable :: a", "type(p), pointer :: a(:)", "class(p), allocatable :: a"] {
+        assert!(!is_ranked(&format!("type p\nend type\n{}", held(component))), "{component}");
+    }
+    assert!(!is_ranked(&format!("type p\nsequence\nend type\n{}", held("type(p) a"))));
+    let family = "type, abstract :: p\nend type\ntype, extends(p) :: c\nend type";
+    assert!(!is_ranked(family));
+    assert!(is_ranked(&format!("{family}\n{}", held("type(c) a"))));
+}
+
+#[test]
+fn only_the_entry_verbs_have_explicit_ranks() {
+    let holder = b"module cells\nuse m, only: part => p\ntype cell\ntype(part) a\nend type\nend";
+    let written =
+        run(&[("m.f90", b"module m\ntype p\nend type\nend"), ("cells.f90", holder)], "m.f90 --uses cells.f90");
+    for verb in ["copyin", "create", "begin_region"] {
+        written.writes(&format!("subroutine deepmap_{verb}7_m_p("));
+    }
+    assert_eq!(written.output.matches("class(p), target, asynchronous :: x(..)").count(), 4);
+}
+
+#[test]
 fn a_fixed_form_line_is_not_cut_silently() {
     let source =
         format!("      module m\n      type t\n      real a{}, b\n      end type\n      end\n", " ".repeat(60));

@@ -36,6 +36,12 @@ target_link_libraries(fortran-pointers PRIVATE fortran_pointer_types)
 # The lookup has no stat=, so its error ends the program.
 add_test(NAME fortran-absent-assumed-size COMMAND fortran-pointers absent)
 set_tests_properties(fortran-absent-assumed-size PROPERTIES PASS_REGULAR_EXPRESSION "is_present.*assumed-size")
+# What an unset span holds depends on the optimiser.
+foreach(level 0 2)
+    add_fortran_test(parts-O${level} parts.f90)
+    target_compile_options(fortran-parts-O${level} PRIVATE -O${level})
+    target_link_libraries(fortran-parts-O${level} PRIVATE fortran_pointer_types)
+endforeach()
 
 add_executable(fortran_stops stops.f90)
 target_link_libraries(fortran_stops PRIVATE deepmap::fortran)

@@ -21,6 +21,26 @@ module pointer_types
     type(point_t) :: point
   end type
 
+  type :: block_t
+    integer :: number = 0
+    type(cell_t) :: cell
+  end type
+
+  ! gfortran passes no type with a binding to an assumed-type dummy.
+  type, abstract :: field_t
+    real(c_double), allocatable :: u(:)
+  contains
+    procedure :: is_set
+  end type
+
+  type, extends(field_t) :: flux_t
+  end type
+
+  type :: face_t
+    real(c_double) :: area = 0
+    type(flux_t) :: fluxes(2)
+  end type
+
   type :: small_t
     real(c_float) :: x = 0, y = 0
   end type
@@ -32,4 +52,11 @@ module pointer_types
     type(part_t), pointer :: parts(:) => null()
     character(len=:), pointer :: text => null()
   end type
+
+contains
+
+  logical function is_set(field)
+    class(field_t), intent(in) :: field
+    is_set = allocated(field%u)
+  end function
 end module pointer_types

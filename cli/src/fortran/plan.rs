@@ -60,6 +60,8 @@ pub struct Plan<'a> {
     pub modules: Vec<(&'a Module, Vec<Described<'a>>)>,
     /// Modules whose descriptions another run writes, and that these need.
     pub used: Vec<&'a Module>,
+    /// The types whose verbs may be given a pointer like `p => cells%part`.
+    pub parts: Vec<Defined<'a>>,
 }
 
 /// What a type's name stands for.
@@ -71,6 +73,7 @@ enum Meaning<'a> {
 pub fn of<'a>(modules: &'a [Module], chosen: &[String], problems: &mut Problems) -> Plan<'a> {
     let mut planner = Planner { modules, wanted: Vec::new(), problems };
     let all = modules.iter().flat_map(|module| module.types.iter().map(move |derived| Defined { module, derived }));
+    let parts = all.clone().flat_map(|holder| planner.parts_of(holder)).collect();
     let given = all.filter(|it| it.module.origin == Origin::Given);
     let usable: Vec<_> = given.filter(|it| it.is_public() || it.module.include.is_some()).collect();
     for name in chosen {
@@ -109,6 +112,7 @@ pub fn of<'a>(modules: &'a [Module], chosen: &[String], problems: &mut Problems)
             .filter(|(module, types)| !types.is_empty() || (module.include.is_some() && module.origin == Origin::Given))
             .collect(),
         used,
+        parts,
     }
 }
 
@@ -178,6 +182,19 @@ impl<'a> Planner<'a, '_> {
             line.push(parent);
         }
         line.split_off(1)
+    }
+
+    /// The extensible types that `holder` extends or holds inline, and their ancestors, whose verbs serve them.
+    fn parts_of(&self, Defined { module, derived }: Defined<'a>) -> Vec<Defined<'a>> {
+        let held = derived.components.iter().filter_map(|component| match (&component.declared, component.storage) {
+            (Declared::Type(name), Storage::Inline) => Some(name),
+            _ => None,
+        });
+        let parts = held.chain(&derived.parent).filter_map(|name| match self.look_up(module, name)? {
+            Meaning::Defined(it) if it.derived.is_extensible && !it.derived.is_abstract => Some(it),
+            _ => None,
+        });
+        parts.flat_map(|it| self.ancestors(it).into_iter().chain([it])).collect()
     }
 
     fn describe(&mut self, this: Defined<'a>) -> Described<'a> {

@@ -3,7 +3,7 @@
 use super::{
     model::{Declared, Form, Mark, Module, Storage},
     plan::{Defined, Described, Level, Plan, Shown},
-    verbs::{self, VERBS, indented},
+    verbs::{self, ENTRY_VERBS, HIGHEST_RANK, VERBS, indented},
 };
 
 /// How every written file starts.
@@ -24,7 +24,8 @@ pub struct Files {
 
 pub fn files(plan: &Plan<'_>) -> Files {
     let registration = name("deepmap_register_with", &plan.modules[0].0.name);
-    let modules: String = plan.modules.iter().map(|(it, types)| module(it, types, &registration)).collect();
+    let modules: String =
+        plan.modules.iter().map(|(it, types)| module(it, types, &plan.parts, &registration)).collect();
     let includes = plan.modules.iter().filter_map(|(module, types)| {
         Some((format!("{}_deepmap.inc", module.name), wrapped(&include(module, types), module.include?)))
     });
@@ -32,8 +33,8 @@ pub fn files(plan: &Plan<'_>) -> Files {
     Files { modules: wrapped(&text, Form::Free), includes: includes.collect() }
 }
 
-/// `<module>_deepmap`.
-fn module(module: &Module, types: &[Described<'_>], registration: &str) -> String {
+/// `<module>_deepmap`, and the external procedures that it declares.
+fn module(module: &Module, types: &[Described<'_>], parts: &[Defined<'_>], registration: &str) -> String {
     let (mut imports, mut exports, mut procedures) = (Vec::new(), String::new(), String::new());
     let public: Vec<_> = types.iter().filter(|it| it.this.is_public()).collect();
     imports.extend(public.iter().map(|it| match (local(it.this), &it.this.derived.name) {
@@ -58,21 +59,33 @@ fn module(module: &Module, types: &[Described<'_>], registration: &str) -> Strin
         None => procedures += &descriptions(module, types),
     }
 
-    let mut interfaces =
-        format!("\ninterface\n  recursive subroutine {registration}()\n  end subroutine\nend interface\n");
+    let (mut bodies, mut externals) = (registration_interface(registration), String::new());
+    let mut interfaces = String::new();
     let mut generic = |verb: &str, specifics: Vec<String>| {
-        let list: String = specifics.iter().map(|specific| format!("  module procedure {specific}\n")).collect();
+        let list: String = specifics.iter().map(|specific| format!("  procedure {specific}\n")).collect();
         interfaces.extend((!list.is_empty()).then(|| format!("interface deepmap_{verb}\n{list}end interface\n")));
     };
     for (verb, arguments) in VERBS {
-        generic(verb, heads.iter().map(|head| name(verb, &head.derived.name)).collect());
+        let is_ranked = |head: &Defined<'_>| ENTRY_VERBS.contains(&verb) && parts.contains(head);
+        let mut specifics: Vec<_> = heads.iter().map(|head| name(verb, &head.derived.name)).collect();
+        for head in heads.iter().copied().filter(is_ranked) {
+            for rank in 1..=HIGHEST_RANK {
+                let name = name(&format!("deepmap_{verb}{rank}"), &qualified(head));
+                let (interface, definition) = array_specific(head, &name, (verb, arguments), rank, registration);
+                bodies += &interface;
+                externals += &definition;
+                specifics.push(name);
+            }
+        }
+        generic(verb, specifics);
         procedures.extend(heads.iter().map(|&head| {
             let call = match head.derived.is_extensible {
                 true => format!("deepmap_{verb}_object({arguments})"),
                 false => format!("deepmap_{verb}_sequence({})", verbs::with_data_twice(arguments, "x")),
             };
             let body = format!("  call {register}()\n  call {call}\n");
-            verbs::specific(&name(verb, &head.derived.name), arguments, &declared(head, &local(head)), &body)
+            let (declared, shape) = (declared(head, &local(head)), if is_ranked(&head) { "" } else { verbs::ANY_RANK });
+            verbs::specific(&name(verb, &head.derived.name), arguments, &declared, shape, &body)
         }));
     }
     let concrete = public.iter().filter(|it| !it.this.derived.is_abstract);
@@ -87,15 +100,44 @@ fn module(module: &Module, types: &[Described<'_>], registration: &str) -> Strin
         "use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_loc, c_null_ptr, c_ptr\n\
          use deepmap, only: deepmap_queue, deepmap_region, deepmap_site, deepmap_pointer_address, \
          deepmap_scalar_address, {objects}\n\
-         {}implicit none\nprivate\n{exports}{interfaces}",
+         {}implicit none\nprivate\n{exports}\n{bodies}{interfaces}",
         imports.concat()
     );
     let name = generated(module);
     format!(
-        "module {name}\n{}\ncontains\n\n{}end module {name}\n\n",
+        "module {name}\n{}\ncontains\n\n{}end module {name}\n\n{externals}",
         indented(&head),
         indented(&(procedures + &pointers))
     )
+}
+
+/// The interface and the definition of an entry verb for arrays of one rank, which sees the span of `p => cells%part`.
+///
+/// gfortran only passes the span to a `class` dummy of explicit rank, and any use of such a dummy makes a descriptor
+/// without it. So the procedure is external, and its definition takes the descriptor itself, as a `deepmap_rank` type.
+/// A generic of the same name keeps gfortran from warning of that difference.
+fn array_specific(
+    head: Defined<'_>,
+    name: &str,
+    (verb, arguments): (&str, &str),
+    rank: usize,
+    registration: &str,
+) -> (String, String) {
+    let declared = format!("import\n  {}", declared(head, &local(head)));
+    let interface = verbs::specific(name, arguments, &declared, &verbs::shape(rank), "");
+    let body = format!(
+        "{}  call {registration}()\n  call deepmap_{verb}_ranked({})\n",
+        indented(&registration_interface(registration)),
+        arguments.replacen("x,", "x%array, x,", 1)
+    );
+    (
+        format!("interface {name}\n{}end interface\n", indented(interface.trim_end())),
+        verbs::specific(name, arguments, &format!("use deepmap_ranks\n  type(deepmap_rank{rank})"), "", &body),
+    )
+}
+
+fn registration_interface(registration: &str) -> String {
+    format!("interface\n  recursive subroutine {registration}()\n  end subroutine\nend interface\n")
 }
 
 /// What a module includes in place of its `contains`, so that descriptions see its private parts.
@@ -186,15 +228,15 @@ fn statements(level: &Level<'_>, d: &str, x: &str) -> String {
 fn deviceptr(this: Defined<'_>, rank: usize) -> (String, String) {
     let (name, local) = (name(&format!("deviceptr{rank}"), &this.derived.name), local(this));
     let axes = |each: &dyn Fn(usize) -> String| (1..=rank).map(each).collect::<Vec<_>>().join(", ");
-    let (host, device, point) = match (rank, axes(&|_| ":".into())) {
+    let (host, device, point) = match (rank, verbs::shape(rank)) {
         (0, _) => (
             format!("{}, target :: x", declared(this, &local)),
             "device".into(),
             "call c_f_pointer(address, device)".into(),
         ),
         (_, shape) => (
-            format!("type({local}), pointer, intent(in) :: x({shape})"),
-            format!("device({shape})"),
+            format!("type({local}), pointer, intent(in) :: x{shape}"),
+            format!("device{shape}"),
             format!(
                 "call c_f_pointer(address, device, shape(x))\n  device({}) => device",
                 axes(&|axis| format!("lbound(x, {axis}):"))
@@ -248,7 +290,11 @@ fn variables(this: Defined<'_>) -> [&'static str; 2] {
 }
 
 fn components_routine(this: Defined<'_>) -> String {
-    name("deepmap_show", &format!("{}_{}", this.module.name, this.derived.name))
+    name("deepmap_show", &qualified(this))
+}
+
+fn qualified(this: Defined<'_>) -> String {
+    format!("{}_{}", this.module.name, this.derived.name)
 }
 
 fn generated(module: &Module) -> String {

@@ -48,7 +48,8 @@ pub(super) struct GnuHeader {
     pub element_bytes: isize,
     /// One of libgfortran's `BT_` numbers.
     type_code: u8,
-    /// The distance between neighbours. gfortran leaves it unset in an array of a derived type that goes to a `class` dummy.
+    /// The distance between neighbours. gfortran leaves it unset in an array of a derived type that goes to an assumed-rank
+    /// `class` dummy, and in a local allocatable that is assigned from `pack`, `cshift` or `reshape`.
     pub span: isize,
 }
 

@@ -1,17 +1,17 @@
 //! gfortran passes a pointer `p => cells%part` of a derived type to a `class` dummy with the stride of a contiguous array.
-//! Nothing in the argument shows that, but the type of the mapped data around it does.
+//! Two things show that: the type of the mapped data around it, and the span that reaches a dummy of explicit rank.
 
 use std::{ops::Range, ptr};
 
 use super::{
     descriptor::Layout,
     subject::Subject,
-    types::{self, Content, Derived, Storage},
+    types::{self, Component, Content, Derived, Storage},
 };
 use crate::call::{Descriptor, Outcome};
 
 pub(super) const LOST_STRIDE: &str = "it points to a component of an array, as after p => cells%part, and gfortran has \
-     dropped its stride. Pass cells, with only='part' in an update, or p(i)";
+     dropped its stride. Pass cells, with only='part' in an update, or p(i). If it is a whole array, pass a(1:n)";
 
 /// Refuses an array that starts at a component of mapped data, and runs past that component.
 pub(super) fn require_true(call: &Descriptor<'_>, subject: &Subject) -> Outcome {
@@ -34,15 +34,32 @@ pub(super) fn require_true(call: &Descriptor<'_>, subject: &Subject) -> Outcome 
     }
 }
 
+/// Whether `span` is the size of a larger type with a `part` inside. Any other span may be one that was never set.
+pub(super) fn is_size_of_a_holder(span: usize, part: &Derived) -> bool {
+    span > part.size && types::all().any(|holder| holder.size == span && holds(holder, part))
+}
+
+/// Whether `holder` is a `part`, extends it, or has one inline at any depth.
+fn holds(holder: &Derived, part: &Derived) -> bool {
+    let mut inner = holder.components.iter().filter_map(|component| types::find(inline_identity(component)?));
+    holder.identity == part.identity || extends(holder, part) || inner.any(|inner| holds(inner, part))
+}
+
+/// The type of an inline component, if that is a derived one.
+fn inline_identity(component: &Component) -> Option<u64> {
+    match (component.content, &component.storage) {
+        (Content::Derived(identity, _), Storage::Inline { .. }) => Some(identity),
+        _ => None,
+    }
+}
+
 /// If a `part` lies at `offset` in a `holder`: the bytes of the array that it is an element of, or else its own.
 fn neighbours(holder: &Derived, offset: usize, part: &Derived) -> Option<Range<usize>> {
     if offset == 0 && extends(holder, part) {
         return Some(0..part.size);
     }
     let component = holder.components.iter().find(|component| component.range.contains(&offset))?;
-    let (Content::Derived(identity, _), Storage::Inline { .. }) = (component.content, &component.storage) else {
-        return None;
-    };
+    let identity = inline_identity(component)?;
     if identity == part.identity {
         return Some(component.range.clone());
     }
@@ -54,6 +71,6 @@ fn neighbours(holder: &Derived, offset: usize, part: &Derived) -> Option<Range<u
 /// A description lists inherited components as the type's own.
 fn extends(child: &Derived, parent: &Derived) -> bool {
     let is_inherited =
-        |own: &types::Component| child.component(own.name).is_some_and(|inherited| inherited.range == own.range);
+        |own: &Component| child.component(own.name).is_some_and(|inherited| inherited.range == own.range);
     child.size > parent.size && !parent.components.is_empty() && parent.components.iter().all(is_inherited)
 }

@@ -83,7 +83,8 @@ const ASSUMED_SIZE: &str = "it is an assumed-size array, whose length is not kno
      An empty array whose last bounds are like 3:1 looks the same: leave that one out";
 
 const DOUBTFUL_STRIDE: &str = "it looks like a part of each element of an array, as after p => cells%y, whose stride \
-     gfortran does not pass on to a class(*) dummy. Use the verb without _object. If it is a whole array, pass a(:)";
+     gfortran does not pass on to a class(*) dummy. Use the verb without _object. If it is a whole array, pass \
+     a(1:n)";
 
 pub(super) const OPEN_ENDED: &str = "its last upper bound is -1, which is also how gfortran passes an assumed-size array. Pass a \
      section with its bounds, as in a(0:n) or a(-3:-1)";
@@ -219,6 +220,19 @@ extern "C" fn deepmap_fortran_verify_last(object: &mut Object, last: HostAddress
     let array = object.array();
     let reach = array.axes.iter().map(|axis| (axis.extent - 1).wrapping_mul(axis.stride)).fold(0, isize::wrapping_add);
     if object.has_several_elements() && array.first.0.wrapping_add_signed(reach) != last.0 {
+        object.flaw = HAS_LOST_ITS_STRIDE;
+    }
+}
+
+/// Looks at the span in the compiler's `own` descriptor of an array of an extensible type.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn deepmap_fortran_verify_span(object: &mut Object, own: *const u8) {
+    if Layout::verified() != Some(Layout::Gnu) || object.flaw != 0 || !object.has_several_elements() {
+        return;
+    }
+    // SAFETY: the descriptor is gfortran's, and the array has an element.
+    let (span, identity) = unsafe { (GnuHeader::at(HostAddress::of(own)).span, object.identity(Layout::Gnu)) };
+    if types::find(identity).is_some_and(|part| strides::is_size_of_a_holder(span as usize, part)) {
         object.flaw = HAS_LOST_ITS_STRIDE;
     }
 }

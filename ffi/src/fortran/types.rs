@@ -93,10 +93,13 @@ pub(super) fn find(identity: u64) -> Option<&'static Derived> {
     chain.copied().find(|derived| derived.identity == identity)
 }
 
+pub(super) fn all() -> impl Iterator<Item = &'static Derived> {
+    BUCKETS.iter().flat_map(|bucket| std::iter::successors(bucket.get(), |derived| derived.next.get())).copied()
+}
+
 /// The derived type that the engine knows as `element`.
 pub(super) fn with_element(element: &Type) -> Option<&'static Derived> {
-    let all = BUCKETS.iter().flat_map(|bucket| std::iter::successors(bucket.get(), |derived| derived.next.get()));
-    all.copied().find(|derived| derived.element.get().is_some_and(|own| ptr::eq(own, element)))
+    all().find(|derived| derived.element.get().is_some_and(|own| ptr::eq(own, element)))
 }
 
 pub(super) fn register(derived: Derived) {

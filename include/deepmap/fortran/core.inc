@@ -1,12 +1,13 @@
 ! The constants and handles, and the verbs that need no description of their argument.
 module deepmap_core
   use, intrinsic :: iso_c_binding
-  use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64, real128
+  use, intrinsic :: iso_fortran_env, only: compiler_version, int8, int16, int32, int64, real32, real64, real128
   implicit none
   private
   public :: deepmap_site, deepmap_is_present, deepmap_deviceptr, deepmap_device_address, deepmap_pointer_address
   public :: deepmap_scalar_address, deepmap_attach, deepmap_detach, deepmap_end_region
-  public :: object, inspected, inspected_sequence, locate, located, c_deviceptr, c_call, conclude, copy_text
+  public :: object, inspected, inspected_ranked, inspected_sequence, locate, located, c_deviceptr, c_call, conclude
+  public :: copy_text
 
   !> The values of `stat`.
   integer(c_int), parameter, public :: deepmap_ok = 0, deepmap_error_invalid_argument = 1, &
@@ -143,6 +144,12 @@ module deepmap_core
       import
       type(object), intent(inout) :: found
       type(c_ptr), value :: last
+    end subroutine
+
+    subroutine c_verify_span(found, own) bind(C, name='deepmap_fortran_verify_span')
+      import
+      type(object), intent(inout) :: found
+      type(*), intent(in) :: own
     end subroutine
 
     integer(c_int) function c_is_present(x) bind(C, name='deepmap_fortran_is_present')
@@ -316,6 +323,23 @@ contains
     call inspect(x, inspected_sequence)
     call c_f_procpointer(c_funloc(c_spot_flaw), spot_flaw)
     call spot_flaw(same, inspected_sequence)
+  end function
+
+  !> An array of an extensible type. Only `own`, the bytes of the descriptor that its verb was given, shows the true strides.
+  recursive type(object) function inspected_ranked(x, own)
+    class(*), target :: x(..)
+    type(*), target :: own
+    ! From version 15 on, gfortran leaves a pointer's span unset here.
+    logical, parameter :: passes_spans = llt(compiler_version(), 'GCC version 15')
+    integer(c_intptr_t), pointer :: first
+    integer, target :: nothing(0)
+    call c_f_pointer(c_loc(own), first)
+    if (first == 0) then  ! It is not allocated, and gfortran may not even have set its rank.
+      call inspect(nothing, inspected_ranked)
+    else
+      call inspect(x, inspected_ranked)
+      if (passes_spans) call c_verify_span(inspected_ranked, own)
+    end if
   end function
 
   !> Data of any type. Its standard descriptor says where it lies, and one of its elements gives the type.

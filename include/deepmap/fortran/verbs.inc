@@ -2690,3 +2690,98 @@ contains
   end subroutine
 
 end module deepmap_verbs
+
+! All that generated verbs of explicit rank need. Each of them reads this module, so it is kept small.
+module deepmap_ranks
+  use, intrinsic :: iso_c_binding, only: c_int
+  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected_ranked
+  implicit none
+
+  type :: element
+  end type
+
+  ! Each has the bytes of the descriptor that a compiler passes to a class dummy of its rank.
+  type :: deepmap_rank1
+    class(element), pointer :: array(:)
+  end type
+  type :: deepmap_rank2
+    class(element), pointer :: array(:, :)
+  end type
+  type :: deepmap_rank3
+    class(element), pointer :: array(:, :, :)
+  end type
+  type :: deepmap_rank4
+    class(element), pointer :: array(:, :, :, :)
+  end type
+  type :: deepmap_rank5
+    class(element), pointer :: array(:, :, :, :, :)
+  end type
+  type :: deepmap_rank6
+    class(element), pointer :: array(:, :, :, :, :, :)
+  end type
+  type :: deepmap_rank7
+    class(element), pointer :: array(:, :, :, :, :, :, :)
+  end type
+
+  interface
+    subroutine c_copyin(x, async, at, stat, errmsg) bind(C, name='deepmap_fortran_copyin')
+      import
+      type(object), intent(in) :: x
+      type(deepmap_queue), optional, intent(in) :: async
+      type(deepmap_site), optional, intent(in) :: at
+      integer(c_int), optional, intent(out) :: stat
+      type(*), optional, intent(inout) :: errmsg(..)
+    end subroutine
+    subroutine c_create(x, async, at, stat, errmsg) bind(C, name='deepmap_fortran_create')
+      import
+      type(object), intent(in) :: x
+      type(deepmap_queue), optional, intent(in) :: async
+      type(deepmap_site), optional, intent(in) :: at
+      integer(c_int), optional, intent(out) :: stat
+      type(*), optional, intent(inout) :: errmsg(..)
+    end subroutine
+    subroutine c_begin_region(region, x, clause, at, stat, errmsg) bind(C, name='deepmap_fortran_begin_region')
+      import
+      type(object), intent(in) :: x
+      type(deepmap_region), intent(inout) :: region
+      integer(c_int), intent(in) :: clause
+      type(deepmap_site), optional, intent(in) :: at
+      integer(c_int), optional, intent(out) :: stat
+      type(*), optional, intent(inout) :: errmsg(..)
+    end subroutine
+  end interface
+
+contains
+
+  recursive subroutine deepmap_copyin_ranked(x, own, async, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(*), target :: own
+    type(deepmap_queue), optional, intent(in) :: async
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_copyin(inspected_ranked(x, own), async, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine deepmap_create_ranked(x, own, async, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(*), target :: own
+    type(deepmap_queue), optional, intent(in) :: async
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_create(inspected_ranked(x, own), async, at, stat, errmsg)
+  end subroutine
+
+  recursive subroutine deepmap_begin_region_ranked(region, x, own, clause, at, stat, errmsg)
+    class(*), target, asynchronous :: x(..)
+    type(deepmap_region), intent(inout) :: region
+    type(*), target :: own
+    integer(c_int), intent(in) :: clause
+    type(deepmap_site), optional, intent(in) :: at
+    integer(c_int), optional, intent(out) :: stat
+    character(len=*), optional, intent(inout) :: errmsg
+    call c_begin_region(region, inspected_ranked(x, own), clause, at, stat, errmsg)
+  end subroutine
+
+end module deepmap_ranks

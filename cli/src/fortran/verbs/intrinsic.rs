@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::Path};
 
-use super::{VERBS, declarations, indented, specific, with_data_twice};
+use super::{ANY_RANK, ENTRY_VERBS, HIGHEST_RANK, VERBS, declarations, indented, shape, specific, with_data_twice};
 use crate::fortran::{model::Form, write::wrapped};
 
 /// For each kind: the end of its specifics' names, its declaration, and its name in messages.
@@ -110,7 +110,47 @@ end subroutine
     )
 }
 
-fn module() -> String {
+/// The statement that calls the library's function for a verb, with `object` as its data.
+fn call(verb: &str, arguments: &str, object: &str) -> String {
+    format!("  call c_{verb}({})\n", arguments.replacen("x,", &format!("{object},"), 1))
+}
+
+fn ranks_module() -> String {
+    let (mut bindings, mut procedures) = (String::new(), String::new());
+    for (verb, arguments) in VERBS.into_iter().filter(|(verb, _)| ENTRY_VERBS.contains(verb)) {
+        bindings += &binding(verb, arguments);
+        let (twice, body) = (with_data_twice(arguments, "own"), call(verb, arguments, "inspected_ranked(x, own)"));
+        procedures += &specific(&format!("deepmap_{verb}_ranked"), &twice, "class(*)", ANY_RANK, &body);
+    }
+    let rank =
+        |rank| format!("type :: deepmap_rank{rank}\n  class(element), pointer :: array{}\nend type\n", shape(rank));
+    format!(
+        "\
+! All that generated verbs of explicit rank need. Each of them reads this module, so it is kept small.
+module deepmap_ranks
+  use, intrinsic :: iso_c_binding, only: c_int
+  use deepmap_core, only: deepmap_queue, deepmap_region, deepmap_site, object, inspected_ranked
+  implicit none
+
+  type :: element
+  end type
+
+  ! Each has the bytes of the descriptor that a compiler passes to a class dummy of its rank.
+{}
+  interface
+{}  end interface
+
+contains
+
+{}end module deepmap_ranks
+",
+        indented(&(1..=HIGHEST_RANK).map(rank).collect::<String>()),
+        indented(&indented(&bindings)),
+        indented(&procedures)
+    )
+}
+
+fn modules() -> String {
     let (mut generics, mut bindings, mut procedures) = (String::new(), String::new(), String::new());
     let generic = |name: &str, stems: &[&str], kinds: &[(&str, &str, &str)]| {
         let specifics = stems.iter().flat_map(|stem| kinds.iter().map(move |(suffix, ..)| format!("{stem}_{suffix}")));
@@ -121,13 +161,14 @@ fn module() -> String {
         generics +=
             &format!("public :: deepmap_{verb}_object, deepmap_{verb}_sequence\n{}", generic(verb, &[verb], &KINDS));
         bindings += &binding(verb, arguments);
-        let call = |object: &str| format!("  call c_{verb}({})\n", arguments.replacen("x,", &format!("{object},"), 1));
-        procedures += &specific(&format!("deepmap_{verb}_object"), arguments, "class(*)", &call("inspected(x)"));
+        let call = |object: &str| call(verb, arguments, object);
+        procedures +=
+            &specific(&format!("deepmap_{verb}_object"), arguments, "class(*)", ANY_RANK, &call("inspected(x)"));
         let (twice, body) = (with_data_twice(arguments, "same"), call("inspected_sequence(x, same)"));
-        procedures += &specific(&format!("deepmap_{verb}_sequence"), &twice, "class(*)", &body);
+        procedures += &specific(&format!("deepmap_{verb}_sequence"), &twice, "class(*)", ANY_RANK, &body);
         for (suffix, declared, name) in KINDS {
             let body = call(&format!("located(x, '{name}')"));
-            procedures += &specific(&format!("{verb}_{suffix}"), arguments, declared, &body);
+            procedures += &specific(&format!("{verb}_{suffix}"), arguments, declared, ANY_RANK, &body);
         }
     }
     let [numeric @ .., _character] = KINDS;
@@ -156,17 +197,17 @@ contains
         indented(&indented(&bindings)),
         indented(&procedures)
     );
-    wrapped(&text, Form::Free)
+    wrapped(&format!("{text}\n{}", ranks_module()), Form::Free)
 }
 
 #[test]
 fn the_intrinsic_verbs_are_up_to_date() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../include/deepmap/fortran/verbs.inc");
     if env::var_os("UPDATE_VERBS").is_some() {
-        fs::write(&path, module()).unwrap();
+        fs::write(&path, modules()).unwrap();
     }
     assert!(
-        fs::read_to_string(path).unwrap() == module(),
+        fs::read_to_string(path).unwrap() == modules(),
         "verbs.inc is out of date: run `UPDATE_VERBS=1 cargo test -p deepmap-cli`"
     );
 }

@@ -12,9 +12,22 @@ pub const VERBS: [(&str, &str); 7] = [
     ("begin_region", "region, x, clause, at, stat, errmsg"),
 ];
 
-/// The `arguments` of a verb's form for `sequence` and `bind(C)` types, which takes its data again as `same`.
-pub fn with_data_twice(arguments: &str, same: &str) -> String {
-    arguments.replacen("x,", &format!("x, {same},"), 1)
+/// The verbs that map their data. The others find it mapped, and can tell a lost stride from what lies around it.
+pub const ENTRY_VERBS: [&str; 3] = ["copyin", "create", "begin_region"];
+
+/// The highest rank that the entry verbs take for a type that other types hold inline or extend.
+pub const HIGHEST_RANK: usize = 7;
+
+/// The `arguments` of a verb's `_sequence` or `_ranked` form, which takes its data `again`.
+pub fn with_data_twice(arguments: &str, again: &str) -> String {
+    arguments.replacen("x,", &format!("x, {again},"), 1)
+}
+
+pub const ANY_RANK: &str = "(..)";
+
+/// The array specification of an assumed or deferred shape, as in `(:, :)`. A scalar has none.
+pub fn shape(rank: usize) -> String {
+    if rank == 0 { String::new() } else { format!("({})", vec![":"; rank].join(", ")) }
 }
 
 /// The declarations of those `arguments` that are the same in every specific.
@@ -23,6 +36,7 @@ pub fn declarations(arguments: &str) -> String {
         let attributes = match argument {
             "region" => "type(deepmap_region), intent(inout)",
             "same" => "type(*), target, dimension(..)",
+            "own" => "type(*), target",
             "clause" => "integer(c_int), intent(in)",
             "release" | "parts" => "integer(c_int), optional, intent(in)",
             "only" | "except" => "character(len=*), optional, intent(in)",
@@ -37,12 +51,13 @@ pub fn declarations(arguments: &str) -> String {
     arguments.split(", ").filter_map(declaration).collect()
 }
 
-/// A specific that takes `x` as `declared`, and runs `body`. `target` keeps the caller from reading old values, and
-/// `asynchronous` refuses a section with a vector subscript, which would be a temporary.
-pub fn specific(name: &str, arguments: &str, declared: &str, body: &str) -> String {
+/// A specific that takes `x` as `declared`, which may start with `use` or `import` lines, and runs `body`. `target` keeps
+/// the caller from reading old values, and `asynchronous` refuses a section with a vector subscript, which would be a
+/// temporary.
+pub fn specific(name: &str, arguments: &str, declared: &str, shape: &str, body: &str) -> String {
     let declarations = declarations(arguments);
     format!(
-        "recursive subroutine {name}({arguments})\n  {declared}, target, asynchronous :: x(..)\n{declarations}{body}end subroutine\n\n"
+        "recursive subroutine {name}({arguments})\n  {declared}, target, asynchronous :: x{shape}\n{declarations}{body}end subroutine\n\n"
     )
 }
 

@@ -291,7 +291,8 @@ TEST(input_scratch_and_skipped_members_do_not_come_back) {
           return r->before++ + r->input.x++ + elements(r->mesh)[0]++ + r->after++ +
                  *reinterpret_cast<std::size_t*>(&r->log);
         }) == 10);
-  deepmap::update_self(host, deepmap::only("mesh", "input"));
+  CHECK_ERROR(deepmap::update_self(host, deepmap::only("mesh", "input")), INVALID_ARGUMENT, "mesh is input-only");
+  deepmap::update_self(host);
   deepmap::copyout(host);
   CHECK(host.before == 2 && host.after == 5 && host.input.x == 2 && host.mesh[0] == 3 && host.work[0] == 0);
   CHECK(host.log == "only the host has this");

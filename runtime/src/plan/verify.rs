@@ -205,7 +205,7 @@ impl Pass for Verifying<'_> {
         let (compared, mut changed) =
             (Compared { table: self.table, block, object, base, origin: self.origin }, Vec::new());
         let check_gone = |mark: Mark, changed: &mut Vec<usize>| {
-            let offset = mark.offset() - base;
+            let offset = mark.offset().saturating_sub(base);
             match self.differences {
                 _ if !(is_complete && is_wanted(offset)) => {}
                 Differences::Fail => return Err(compared.unsent(offset, Some(mark), None)),

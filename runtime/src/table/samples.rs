@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::BlockId;
-use crate::workers::Workers;
+use crate::{intervals, workers::Workers};
 
 const WORD: usize = size_of::<u64>();
 
@@ -100,8 +100,12 @@ impl Samples {
         }
         crate::valgrind::declare_initialised(&mut taken);
         crate::valgrind::declare_initialised(samples.as_ptr().cast::<[u8; WORD]>());
-        // Another thread may have other samples of the block.
-        samples.fetch_and(u64::from_ne_bytes(taken.map(|sample| if sample == 0 { u8::MAX } else { 0 })), Relaxed);
+        // Another thread may have other samples of the block. A word of which only a part moves is sampled no more.
+        let stays = |sample| intervals::intersection(&Sampled::range(bytes, sample), window).is_empty();
+        samples.fetch_and(
+            u64::from_ne_bytes(std::array::from_fn(|sample| if stays(sample) { u8::MAX } else { 0 })),
+            Relaxed,
+        );
         samples.fetch_or(u64::from_ne_bytes(taken), Relaxed);
     }
 

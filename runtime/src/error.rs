@@ -135,8 +135,8 @@ impl Reuse {
                  device's values"
             }
             Self::InAnUpdate => {
-                "If it is new, send it with a full update. If it has moved, send the move before writing to it or \
-                 allocating another in its place"
+                "If it is new, send it with a full update. If it has moved, send the move without discard, before \
+                 writing to it or allocating another in its place"
             }
             Self::Shared => "Call update_device on that root first",
         }

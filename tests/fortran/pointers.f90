@@ -146,7 +146,7 @@ contains
     call check_right_or_refused(real(small%y, dp), 'the components of small elements come back')
     ys => small%y
     call deepmap_update_self_object(ys, stat=stat, errmsg=message)
-    if (stat /= deepmap_ok) call check_error(deepmap_error_invalid_argument, 'Use the verb without _object')
+    if (stat /= deepmap_ok) call check_error(deepmap_error_invalid_argument, 'Pass cells, with only=')
     call check(all(nint(small%x) == 0), 'their neighbours stay')
     call deepmap_deviceptr(ys, device)
     call check(c_associated(device, deepmap_device_address(small(1)%y)), 'the pointer has its first address')

@@ -83,7 +83,7 @@ const ASSUMED_SIZE: &str = "it is an assumed-size array, whose length is not kno
      An empty array whose last bounds are like 3:1 looks the same: leave that one out";
 
 const DOUBTFUL_STRIDE: &str = "it looks like a part of each element of an array, as after p => cells%y, whose stride \
-     gfortran does not pass on to a class(*) dummy. Use the verb without _object. If it is a whole array, pass \
+     gfortran does not pass on to a class(*) dummy. Pass cells, with only='y' in an update. If it is a whole array, pass \
      a(1:n)";
 
 pub(super) const OPEN_ENDED: &str = "its last upper bound is -1, which is also how gfortran passes an assumed-size array. Pass a \

@@ -10,7 +10,7 @@ use crate::{
     describe::{Flow, Intent, Object},
     error::{Failure, Outcome, Place},
     plan,
-    table::{Block, BlockId, BlockSet, Count, Counts, Stakes, Status},
+    table::{Block, BlockId, BlockSet, Count, Counts, Stakes, Status, Table},
     transfer::Order,
     walk::{Parts, Walk},
 };
@@ -130,7 +130,12 @@ impl Operation<'_> {
         let (mut ticket, mut is_skipped) = (None, leaving == Leaving::Copyout);
         let dead = if is_due && is_last { self.dying_with(id) } else { BlockSet::default() };
         self.state.table.enter(id, self.origin).stakes = stakes;
-        if is_due {
+        let member = self.unreturned_member(id, &root).filter(|_| !is_last && !enters_again);
+        if let Some(returning) = member.clone().filter(|set| leaving == Leaving::Copyout && !set.is_empty()) {
+            let request = Request { roots: vec![root], parts: Parts::all(), returning: Some(returning), given_up };
+            // SAFETY: passed on to the caller.
+            (ticket, is_skipped) = (unsafe { self.download(request) }?, false);
+        } else if is_due {
             let downloaded =
                 self.copyout_request(id, subject, is_last || before.writers > 0, &dead).and_then(|request| {
                     // SAFETY: passed on to the caller.
@@ -144,9 +149,20 @@ impl Operation<'_> {
         if let Some(open) = entry.open(&root) {
             *open = open.saturating_sub(taken).min(counts.total());
         }
+        if member.is_some() {
+            entry.roots.remove(&(root.address, root.host_range().end));
+        }
         self.note(|record| (record.counts, record.skipped) = (Some(counts), is_skipped && !is_last));
         self.sweep(id, (is_due && is_last && dies_at_once).then_some(dead));
         Ok(ticket)
+    }
+
+    /// What the copyout of a scratch or input-only container in a block brings back, if the root is one.
+    fn unreturned_member(&mut self, id: BlockId, root: &Object) -> Option<BlockSet> {
+        let table = &mut self.state.table;
+        let offset =
+            table[id].offset_of(root).filter(|_| root.element.is_walked() && root.element != table[id].element)?;
+        table.returning_member(id, offset..offset + root.device_bytes())
     }
 
     /// What a copyout from a block brings back, if anything. One that ends the entry or its last writer also speaks
@@ -190,7 +206,14 @@ impl Operation<'_> {
     }
 
     /// The blocks that die when the entry of one ends.
-    pub(super) fn dying_with(&self, id: BlockId) -> BlockSet {
+    pub(super) fn dying_with(&mut self, id: BlockId) -> BlockSet {
+        // A part of a mapped graph takes nothing with it, however much it reaches.
+        let is_another_entry = |table: &Table, other| other != id && table[other].status.contains(Status::ENTERED);
+        if self.state.table.has_entries_besides(id)
+            && self.state.table.is_reached_from(id, &mut Default::default(), is_another_entry)
+        {
+            return BlockSet::default();
+        }
         let is_kept = |other, block: &Block| block.status.contains(Status::ENTERED) && other != id;
         self.state.table.collect(&[id], &FxHashSet::default(), is_kept, self.workers)
     }

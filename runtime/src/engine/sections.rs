@@ -334,6 +334,8 @@ impl Operation<'_> {
         if let Some(mut listener) = self.listener() {
             // SAFETY: passed on to the caller, and a type that keeps its layout has no cells.
             unsafe { listener.uploaded(&Selection::default(), id..id + 1, &Locks::new(Intent::Read)) };
+            // The checker's guards must be written before the upload looks at them.
+            self.settle();
         }
         BlockId::new(id)
     }

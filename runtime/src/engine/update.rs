@@ -8,7 +8,7 @@ use crate::{
     backend::{Fault, Side},
     describe::{Intent, Locks, Object},
     error::{Failure, Outcome, Place},
-    place::Layout,
+    place::{self, Layout},
     plan::{self, Change, Comparison, Goal, Plan, Purpose},
     table::{BlockId, Sampled, Selection, Status},
     walk::{Depth, Parts, Scope, Walk},
@@ -254,7 +254,17 @@ impl Operation<'_> {
         if layout.bytes == 0 {
             return Ok(statuses);
         }
-        let base = match self.state.pool.allocate(layout.bytes, layout.align) {
+        // Scattered blocks take a copy each, so an update fills holes only once they are half the pool, or it is full.
+        let (state, is_an_update) = (&mut *self.state, !change.is_an_entry());
+        let whole =
+            (!is_an_update || !state.pool.is_fragmented()).then(|| state.pool.allocate(layout.bytes, layout.align));
+        change.is_scattered = is_an_update
+            && matches!(whole, None | Some(Err(Fault::OutOfMemory { .. })))
+            && place::scatter(&mut state.table.blocks.items[change.new.clone()], &mut state.pool).is_ok();
+        if change.is_scattered {
+            return Ok(statuses);
+        }
+        let base = match whole.unwrap_or_else(|| state.pool.allocate(layout.bytes, layout.align)) {
             Err(fault @ Fault::OutOfMemory { .. }) => {
                 // Vanished blocks normally keep their storage until the change is final, so that it can be undone.
                 // When only their room is missing, they go first.

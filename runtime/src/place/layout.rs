@@ -1,11 +1,14 @@
-//! Gives blocks consecutive device addresses, so that a whole graph is one range to allocate and to copy.
+//! Gives blocks consecutive device addresses, so that a whole graph is one range to allocate and to copy; or, where room is
+//! short, those of the holes that earlier blocks have left.
 
 #![forbid(unsafe_code)]
 
 use std::hint::select_unpredictable;
 
+use super::Pool;
 use crate::{
     DeviceAddress, ErrorKind,
+    backend::Fault,
     block::{Block, Status},
     describe::{Flow, MAX_ALIGN},
     error::Outcome,
@@ -110,4 +113,25 @@ impl Layout {
             }
         });
     }
+}
+
+/// Places blocks one by one, so that they fill the pool's holes. If one does not fit, none is placed.
+pub(crate) fn scatter(blocks: &mut [Block], pool: &mut Pool) -> Result<(), Fault> {
+    let mut places = Vec::new();
+    for block in blocks.iter().filter(|block| needs_storage(block)) {
+        let alignment = alignment(block);
+        let (lead, bytes) = advance(0, block, alignment);
+        match pool.allocate_anywhere(bytes, alignment.0) {
+            Ok(start) => places.push((start..start + bytes, lead)),
+            Err(fault) => {
+                places.into_iter().for_each(|(range, _)| pool.release(range));
+                return Err(fault);
+            }
+        }
+    }
+    for (block, (range, lead)) in blocks.iter_mut().filter(|block| needs_storage(block)).zip(places) {
+        (block.device, block.lead) = (range.start + lead, lead as u16);
+        block.status |= Status::PLACED;
+    }
+    Ok(())
 }

@@ -5,5 +5,5 @@ mod pool;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
-pub(crate) use layout::Layout;
+pub(crate) use layout::{Layout, scatter};
 pub(crate) use pool::{Pool, PoolStatistics};

@@ -133,10 +133,28 @@ impl Pool {
             Err(Fault::OutOfMemory { .. }) => self.place_on_full_device(request)?,
             placed => placed?,
         };
+        Ok(self.count_as_live(start, bytes))
+    }
+
+    /// Whether the slabs in use have more room between their ranges than in them. The ends of a few slabs do not count.
+    pub(crate) fn is_fragmented(&self) -> bool {
+        let holes: usize = self.free.iter().map(|free| free.total() - free.longest()).sum();
+        holes > self.live_bytes.max(SMALLEST_SHARED_SLAB)
+    }
+
+    /// [`Self::allocate`], in the tightest hole of either class of slab if there is one.
+    pub(crate) fn allocate_anywhere(&mut self, bytes: usize, align: usize) -> Result<DeviceAddress, Fault> {
+        match self.free.iter_mut().rev().find_map(|free| free.take(bytes, align)) {
+            Some(start) => Ok(self.count_as_live(start, bytes)),
+            None => self.allocate(bytes, align),
+        }
+    }
+
+    fn count_as_live(&mut self, start: usize, bytes: usize) -> DeviceAddress {
         slab_at(&mut self.slabs, start).1.used += bytes;
         self.live_bytes += bytes;
         self.peak_live_bytes = self.peak_live_bytes.max(self.live_bytes);
-        Ok(DeviceAddress(start))
+        DeviceAddress(start)
     }
 
     /// Releases live memory that no work can touch any more.

@@ -59,9 +59,21 @@ impl<'a> Plan<'a> {
                 (first_block..first_block + blocks, homes, unfinished)
             }
         };
-        let (cut, (undo, added, removed, rebindings, has_evicted)) =
+        let (cut, (undo, added, removed, rebindings, has_evicted, is_scattered)) =
             (self.cut_places(table).collect(), Default::default());
-        let mut change = Change { plan: self, new, homes, undo, added, removed, cut, leaving, rebindings, has_evicted };
+        let mut change = Change {
+            plan: self,
+            new,
+            homes,
+            undo,
+            added,
+            removed,
+            cut,
+            leaving,
+            rebindings,
+            has_evicted,
+            is_scattered,
+        };
 
         let mut views = Vec::new();
         for (holder, position) in unfinished {
@@ -71,7 +83,8 @@ impl<'a> Plan<'a> {
         let by_address = change.plan.groups.take_order(&change.homes, &change.new, workers);
         table.index(&by_address, workers);
         let finished = change.bind_views(table, &views, &by_address).and_then(|()| {
-            change.require_anchored_starts(table, workers)?;
+            table.note_links(change.new.clone(), 0..usize::MAX);
+            change.require_anchored_starts(table)?;
             let shared = share::decide(table, backend, &by_address);
             change.require_alignments(table, &shared)?;
             change.plan.revised().try_for_each(|id| share::check(table, id))

@@ -31,6 +31,8 @@ pub(crate) struct Change<'a> {
     pub(super) rebindings: Vec<Rebinding>,
     /// The dead blocks have given up their storage, which no undoing brings back.
     pub(super) has_evicted: bool,
+    /// The new blocks do not lie one behind the other.
+    pub(crate) is_scattered: bool,
 }
 
 impl Change<'_> {
@@ -42,6 +44,10 @@ impl Change<'_> {
     /// Whether it sends only what kernels cannot do without.
     pub(crate) fn is_a_creation(&self) -> bool {
         self.plan.purpose == Purpose::Create
+    }
+
+    pub(crate) fn is_an_entry(&self) -> bool {
+        self.plan.purpose.is_entry()
     }
 
     pub(crate) fn dead(&self) -> &BlockSet {
@@ -104,7 +110,7 @@ impl Change<'_> {
         if self.new.is_empty() {
             return;
         }
-        if !is_created && !statuses.intersects(Status::UNSENT | Status::SHARED) {
+        if !is_created && !self.is_scattered && !statuses.intersects(Status::UNSENT | Status::SHARED) {
             return selection.add_run(table, self.new.clone());
         }
         let inputs = if is_created { self.inputs(table) } else { Vec::new() };
@@ -126,9 +132,10 @@ impl Change<'_> {
             let (mut part, Range { mut start, end }) =
                 (Selection::default(), intervals::shifted(&task, self.new.start));
             while start < end {
-                // The new blocks that have storage lie one behind the other.
                 let (first_is_sent, first_is_shared) = (is_sent(start), is_shared(start));
-                let differs = |&next: &usize| first_is_shared || is_shared(next) || is_sent(next) != first_is_sent;
+                let differs = |&next: &usize| {
+                    self.is_scattered || first_is_shared || is_shared(next) || is_sent(next) != first_is_sent
+                };
                 let next = (start + 1..end).find(differs).unwrap_or(end);
                 if first_is_sent || first_is_shared {
                     part.add_run(table, start..next);
@@ -157,14 +164,16 @@ impl Change<'_> {
     }
 
     /// An update that starts inside a cycle can cut the very link that keeps its start on the device.
-    pub(super) fn require_anchored_starts(&self, table: &mut Table, workers: &Workers) -> Outcome<()> {
-        let lost: Vec<_> = self.removed.iter().filter_map(|&mark| table.target(mark)).collect();
-        if lost.is_empty() || self.plan.purpose.is_entry() || self.plan.scope.is_anchored {
+    pub(super) fn require_anchored_starts(&self, table: &mut Table) -> Outcome<()> {
+        if self.plan.purpose.is_entry()
+            || self.plan.scope.is_anchored
+            || self.removed.iter().all(|&mark| table.target(mark).is_none())
+        {
             return Ok(());
         }
-        let starts = self.homes[..self.plan.scope.starts.len()].iter().copied();
-        let starts: BlockSet = starts.filter(|&id| !table[id].status.contains(Status::ENTERED)).collect();
-        if starts.is_empty() || !table.any_dies(&starts, lost, &self.plan.dead, workers) {
+        let is_kept = |table: &Table, id: BlockId| table[id].status.contains(Status::ENTERED) || table.trades.keeps(id);
+        let (starts, mut known) = (&self.homes[..self.plan.scope.starts.len()], Default::default());
+        if starts.iter().all(|&id| table.is_reached_from(id, &mut known, is_kept)) {
             return Ok(());
         }
         let reason = "the new links would cut off the data that this update starts from. Nothing was changed. \
@@ -207,7 +216,6 @@ impl Change<'_> {
         if let Some(trade) = table.trades.open(&outdated, unclaimed).or(self.plan.continued) {
             table.keep_for(trade, &self.plan.spared);
         }
-        table.note_links(self.new.clone(), 0..usize::MAX);
         let storage = table.remove(&self.plan.dead, workers);
         self.plan.assign_roles(table, &self.homes);
         table.index_on_device(self.new, workers);

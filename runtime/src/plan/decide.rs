@@ -256,7 +256,12 @@ impl<'a> Plan<'a> {
             let is_a_section = has_sections && (group.founder as usize) < self.scope.starts.len();
             let is_input = |object: Object| object.flow.contains(Flow::SENT) && !object.comes_back();
             let has_input = || self.groups.members(group).any(|member| is_input(self.survey.object(member)));
-            if self.purpose == Purpose::Copyin || (self.purpose == Purpose::Create && (is_a_section || has_input())) {
+            let is_a_gap =
+                has_sections && !is_a_section && matches!(self.purpose, Purpose::Links | Purpose::LinksDiscarding);
+            if self.purpose == Purpose::Copyin
+                || is_a_gap
+                || (self.purpose == Purpose::Create && (is_a_section || has_input()))
+            {
                 let parts = if is_dormant { vec![window.clone()] } else { table.dormant_parts(id, window.clone()) };
                 self.resent.extend(parts.into_iter().map(|part| (id, part)));
             }

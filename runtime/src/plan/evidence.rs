@@ -169,13 +169,20 @@ impl OldLinks {
         let arrives = |table: &Table, id, level| {
             table[id].status.contains(Status::ENTERED) || level == LEVELS || (level > 0 && is_reached(id))
         };
-        table.leads_up((id, 0), Links::All, &mut self.known, arrives, |table, level, holding, link| {
-            // The owners of a shared Rust value come and go without its changing hands.
-            let holder = &table[holding.holder];
-            let is_rust = holder.element.codec.is_some() && !holder.status.contains(Status::ORPHANED);
-            let is_held = !is_gone(holding) && (is_rust || table.still_points(&mut self.peek, holding.holder, link));
-            is_held.then_some(level + u8::from(!self.is_thorough))
-        })
+        table.leads_up(
+            (id, 0),
+            |_| Links::All,
+            &mut self.known,
+            arrives,
+            |table, level, holding, link| {
+                // The owners of a shared Rust value come and go without its changing hands.
+                let holder = &table[holding.holder];
+                let is_rust = holder.element.codec.is_some() && !holder.status.contains(Status::ORPHANED);
+                let is_held =
+                    !is_gone(holding) && (is_rust || table.still_points(&mut self.peek, holding.holder, link));
+                is_held.then_some(level + u8::from(!self.is_thorough))
+            },
+        )
     }
 
     /// Whether the host has pointed a recorded link at memory that is not on the device.

@@ -38,7 +38,9 @@ enum Way {
 enum Doubt {
     /// It has changed hands, and its former holder has got no new array in its place.
     Moved,
-    /// It has changed hands, and its former holder has.
+    /// It has changed hands, and the update has left its former link empty.
+    Emptied,
+    /// It has changed hands, and its former holder has got a new array.
     Replaced,
     /// It lies behind an `Rc` or `Arc`, whose other owners cannot be asked.
     Counted,
@@ -56,6 +58,8 @@ enum Verdict {
 #[derive(Default)]
 struct Cuts {
     positions: FxHashSet<u32>,
+    /// The blocks that lose a link which now leads nowhere.
+    emptied: FxHashSet<BlockId>,
     /// For each block that loses links: how many, whether one owned it, and whether one now leads to new memory.
     targets: FxHashMap<BlockId, (u32, bool, bool)>,
 }
@@ -65,6 +69,8 @@ struct Inquiry {
     old_links: OldLinks,
     /// The present blocks that the survey reaches.
     reached: BlockSet,
+    /// It cuts a link to some other block.
+    drops_others: bool,
     stale: FxHashSet<BlockId>,
 }
 
@@ -75,9 +81,11 @@ impl Plan<'_> {
         if ways.is_empty() {
             return Ok(());
         }
-        let reached = self.groups.groups.iter().filter_map(|group| group.present_block()).collect();
+        let reached: BlockSet = self.groups.groups.iter().filter_map(|group| group.present_block()).collect();
+        let cuts = self.cuts(table);
         let mut inquiry = Inquiry {
-            cuts: self.cuts(table),
+            drops_others: cuts.targets.keys().any(|&id| !reached.contains(id)),
+            cuts,
             old_links: OldLinks::new(self.purpose.is_entry()),
             reached,
             stale: self.stale.ids().collect(),
@@ -172,6 +180,7 @@ impl Plan<'_> {
                     self.groups.group_of(object).is_none_or(|group| !matches!(group.home, Home::Same(_)))
                 });
                 cuts.positions.insert(position as u32);
+                cuts.emptied.extend(now.is_none().then_some(target));
             }
         }
         cuts
@@ -179,7 +188,7 @@ impl Plan<'_> {
 
     /// The block of a group, if it may not be the data that was mapped.
     fn doubt(&mut self, inquiry: &mut Inquiry, table: &mut Table, group: usize, way: Way) -> Option<(BlockId, Doubt)> {
-        let Inquiry { cuts, old_links, reached, stale } = inquiry;
+        let Inquiry { cuts, old_links, reached, drops_others, stale } = inquiry;
         let (home, extent) = (self.groups.groups[group].home, *self.extent(group));
         let is_fixed = |table: &Table, id: BlockId| table[id].status.intersects(Status::ENTERED | Status::SHARED);
         let cut_from = |id: BlockId| cuts.targets.get(&id).copied().unwrap_or_default();
@@ -229,7 +238,18 @@ impl Plan<'_> {
             // It vanishes, and the part gets a block of its own.
             return None;
         }
-        Some((id, if is_replaced { Doubt::Replaced } else { Doubt::Moved }))
+        // A move needs no `discard` unless some other array vanishes, so there the caller may well mean this one.
+        let is_meant = self.purpose == Purpose::LinksDiscarding && !*drops_others && cuts.emptied.contains(&id);
+        Some((
+            id,
+            if is_replaced {
+                Doubt::Replaced
+            } else if is_meant {
+                Doubt::Emptied
+            } else {
+                Doubt::Moved
+            },
+        ))
     }
 
     /// What the verdict on a block needs from the device.
@@ -237,7 +257,7 @@ impl Plan<'_> {
         match (doubt, self.purpose) {
             (Doubt::Moved | Doubt::Replaced, Purpose::Copyin) if !drift.is_rewritten() => Some(Reading::All),
             _ if drift.has_changed() => Some(Reading::Samples),
-            (Doubt::Replaced, Purpose::Links | Purpose::LinksDiscarding) => {
+            (Doubt::Replaced | Doubt::Emptied, Purpose::Links | Purpose::LinksDiscarding) => {
                 drift.says_nothing().then_some(Reading::All)
             }
             _ => None,

@@ -26,7 +26,7 @@ pub(crate) fn require_owner(table: &mut Table, id: BlockId, part: &Object) -> Ou
     let is_entered = |table: &Table, id, ()| table[id].status.contains(Status::ENTERED);
     let points =
         |table: &Table, (), holding: Holding, link| table.still_points(&mut peek, holding.holder, link).then_some(());
-    let is_held = table.leads_up((id, ()), Links::All, &mut Default::default(), is_entered, points);
+    let is_held = table.leads_up((id, ()), |_| Links::All, &mut Default::default(), is_entered, points);
     if is_held { Ok(()) } else { Err(reused(table, id, part)) }
 }
 

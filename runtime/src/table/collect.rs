@@ -37,24 +37,6 @@ impl Losses {
 }
 
 impl Table {
-    /// Whether no entry reaches one of `blocks`, which have none themselves, once `dead` is gone and each of `lost` has
-    /// one link fewer than it counts. Nothing is changed.
-    pub(crate) fn any_dies(
-        &mut self,
-        blocks: &BlockSet,
-        mut lost: Vec<BlockId>,
-        dead: &BlockSet,
-        workers: &Workers,
-    ) -> bool {
-        lost.extend(dead.ids().flat_map(|id| self.marks_of(&self[id])).filter_map(|&mark| self.target(mark)));
-        lost.iter().for_each(|&id| self[id].referrers -= 1);
-        let is_entered = |_, block: &Block| block.status.contains(Status::ENTERED);
-        let dies = blocks.ids().any(|id| self[id].referrers == 0)
-            || !self.collect(&Vec::from_iter(blocks.ids()), &FxHashSet::default(), is_entered, workers).is_empty();
-        lost.iter().for_each(|&id| self[id].referrers += 1);
-        dies
-    }
-
     /// The blocks that die if the marks at the positions `cut` are removed and the blocks `released` lose their entries.
     /// `is_kept` says which blocks live whatever links reach them. Nothing is changed.
     pub(crate) fn collect(

@@ -119,6 +119,11 @@ impl Table {
         self.entries.remove(&id)
     }
 
+    /// Whether an entry other than a block's own could lead to it.
+    pub(crate) fn has_entries_besides(&self, id: BlockId) -> bool {
+        self[id].referrers > 0 && self.entries.len() > usize::from(self.entries.contains_key(&id))
+    }
+
     pub(crate) fn entries(&self) -> impl Iterator<Item = (BlockId, &Entry)> {
         self.entries.iter().map(|(&id, entry)| (id, entry))
     }

@@ -1,14 +1,19 @@
 //! The links that lead into each block, for questions that go from a block up to the entries.
 //!
-//! Few calls ask, so the index is built at the first question. After that, changes only note where they have written
-//! links, and the next question enters those. A listed link may be gone, so each is checked when it is met.
+//! Few calls ask, so the index is built at the first question: one link for each block, and the others once a question gets
+//! past such a link. After that, changes only note where they have written links, and the next question enters those. A
+//! listed link may be gone, so each is checked when it is met.
 
 use std::{collections::BTreeSet, hash::Hash, ops::Bound, ops::Range};
 
 use rustc_hash::FxHashMap;
 
 use super::{BlockId, BlockSet, Status, Table};
-use crate::{HostAddress, describe::Mark, peek::Peek};
+use crate::{
+    HostAddress,
+    describe::{Kind, Mark, Passage},
+    peek::Peek,
+};
 
 const WORD: usize = size_of::<usize>();
 
@@ -23,31 +28,33 @@ pub(crate) struct Holding {
 }
 
 const NONE: Holding = Holding { holder: BlockId(u32::MAX), position: u32::MAX };
-const LOWEST: Key = (false, Holding { holder: BlockId(0), position: 0 });
+const LOWEST: Key = (Links::Writing, Holding { holder: BlockId(0), position: 0 });
 
-/// Which of the links into a block a search follows.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The kinds of links into a block. A search follows those up to one of them, since an array may have any number of readers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Links {
+    /// Those to all of it that may write it.
+    Writing,
+    /// Those to all of it that are constant.
+    Constant,
     All,
-    /// Those that lead to all of it. An array may have any number of links to its parts.
-    ToAll,
 }
 
-/// A link among those into a block: whether it leads to only a part, and where it is.
-type Key = (bool, Holding);
+/// A link among those into a block.
+type Key = (Links, Holding);
 
 #[derive(Default)]
 pub(super) struct Holders {
     /// One link for each block. Most have no other.
     first: Vec<Holding>,
-    others: BTreeSet<(BlockId, Key)>,
+    others: Option<BTreeSet<(BlockId, Key)>>,
     /// Blocks, and the positions among their marks, that have not been entered yet.
     unread: Vec<(Range<usize>, Range<usize>)>,
 }
 
 impl Holders {
     pub(super) fn bytes(&self) -> usize {
-        size_of_val(&self.first[..]) + self.others.len() * size_of::<(BlockId, Key)>()
+        size_of_val(&self.first[..]) + self.others.as_ref().map_or(0, BTreeSet::len) * size_of::<(BlockId, Key)>()
     }
 }
 
@@ -76,7 +83,7 @@ impl Table {
         let Some(holders) = &mut self.holders else { return };
         for ids in set.ranges() {
             let into = (BlockId::new(ids.start), LOWEST)..(BlockId::new(ids.end), LOWEST);
-            holders.others.extract_if(into, |_| true).for_each(drop);
+            holders.others.iter_mut().for_each(|others| others.extract_if(into.clone(), |_| true).for_each(drop));
             self.blocks.items[ids.clone()].iter_mut().for_each(|block| block.mark_count = 0);
         }
     }
@@ -92,7 +99,7 @@ impl Table {
     pub(crate) fn leads_up<Need: Copy + Eq + Hash>(
         &mut self,
         start: (BlockId, Need),
-        links: Links,
+        links: impl Fn(Need) -> Links,
         known: &mut FxHashMap<(BlockId, Need), bool>,
         arrives: impl Fn(&Self, BlockId, Need) -> bool,
         mut step: impl FnMut(&Self, Need, Holding, Mark) -> Option<Need>,
@@ -111,7 +118,7 @@ impl Table {
                 }
             }
             let Some(((id, need), cursor)) = chain.last_mut() else { return false };
-            match self.next_holding(*id, links, cursor) {
+            match self.next_holding(*id, links(*need), cursor) {
                 Some((holding, link)) => next = step(self, *need, holding, link).map(|need| (holding.holder, need)),
                 None => given_up.extend(chain.pop().map(|(node, _)| node)),
             }
@@ -120,6 +127,16 @@ impl Table {
         given_up.iter().for_each(|node| _ = known.remove(node));
         known.extend(chain.into_iter().map(|(node, _)| (node, true)));
         true
+    }
+
+    /// Whether links lead to a block from one that `is_kept`.
+    pub(crate) fn is_reached_from(
+        &mut self,
+        id: BlockId,
+        known: &mut FxHashMap<(BlockId, ()), bool>,
+        is_kept: impl Fn(&Self, BlockId) -> bool,
+    ) -> bool {
+        self.leads_up((id, ()), |_| Links::All, known, |table, id, ()| is_kept(table, id), |_, (), _, _| Some(()))
     }
 
     /// Whether on the host a link, or after a swap another member beside it, still points into the link's target. Where the
@@ -143,28 +160,38 @@ impl Table {
 
     fn next_holding(&mut self, id: BlockId, links: Links, cursor: &mut Cursor) -> Option<(Holding, Mark)> {
         self.read_links();
-        let last = Bound::Included((id, (links == Links::All, NONE)));
-        loop {
-            let holders = self.holders.as_ref()?;
-            let Cursor::Others(from) = *cursor else {
-                let first = holders.first.get(id.index()).copied().unwrap_or(NONE);
-                *cursor = Cursor::Others(Bound::Included(LOWEST));
-                match self.link_into(id, first).filter(|&link| links == Links::All || !self.leads_to_a_part(link)) {
-                    Some(link) => return Some((first, link)),
-                    None => continue,
-                }
-            };
-            let (_, key @ (is_partial, holding)) = *holders.others.range((from.map(|from| (id, from)), last)).next()?;
-            *cursor = Cursor::Others(Bound::Excluded(key));
-            match self.link_into(id, holding).filter(|&link| self.leads_to_a_part(link) == is_partial) {
-                Some(link) => return Some((holding, link)),
-                None => _ = self.holders.as_mut()?.others.remove(&(id, key)),
+        let first = self.holders.as_ref()?.first.get(id.index()).copied().unwrap_or(NONE);
+        let first_link = self.link_into(id, first);
+        if let Cursor::Start = cursor {
+            *cursor = Cursor::Others(Bound::Included(LOWEST));
+            if let Some(link) = first_link.filter(|&link| self.kind_of(link) <= links) {
+                return Some((first, link));
             }
         }
+        if self[id].referrers <= u32::from(first_link.is_some()) {
+            return None;
+        }
+        self.read_other_links();
+        while let Cursor::Others(from) = *cursor {
+            let range = (from.map(|from| (id, from)), Bound::Included((id, (links, NONE))));
+            let (_, key @ (kind, holding)) = *self.holders.as_ref()?.others.as_ref()?.range(range).next()?;
+            *cursor = Cursor::Others(Bound::Excluded(key));
+            match self.link_into(id, holding).filter(|&link| self.kind_of(link) == kind) {
+                Some(link) => return Some((holding, link)),
+                None => _ = self.holders.as_mut()?.others.as_mut()?.remove(&(id, key)),
+            }
+        }
+        None
     }
 
-    fn leads_to_a_part(&self, link: Mark) -> bool {
-        self.reach(link).is_none_or(|(target, object)| object.host_range() != self[target].host_range())
+    fn kind_of(&self, link: Mark) -> Links {
+        let is_whole = link.kind() == Kind::Link
+            || self.reach(link).is_some_and(|(target, object)| object.host_range() == self[target].host_range());
+        match link.passage() {
+            Passage::AsHolder | Passage::Writable if is_whole => Links::Writing,
+            Passage::Constant if is_whole => Links::Constant,
+            _ => Links::All,
+        }
     }
 
     /// The link, if it is still there and leads into the block.
@@ -173,35 +200,55 @@ impl Table {
         is_there.then(|| self.marks.items[position as usize]).filter(|&link| self.target(link) == Some(id))
     }
 
+    /// The links at some positions among the marks of some blocks, each with its target.
+    fn links_in(&self, ids: Range<usize>, wanted: Range<usize>) -> impl Iterator<Item = (BlockId, Holding, Mark)> {
+        (ids.start..ids.end.min(self.blocks.items.len())).map(BlockId::new).flat_map(move |holder| {
+            self[holder].marks().take(wanted.end).skip(wanted.start).filter_map(move |position| {
+                let link = self.marks.items[position];
+                Some((self.target(link)?, Holding { holder, position: position as u32 }, link))
+            })
+        })
+    }
+
+    fn all_links(&self) -> impl Iterator<Item = (BlockId, Holding, Mark)> {
+        self.blocks.used().flat_map(|ids| self.links_in(ids, 0..usize::MAX))
+    }
+
     /// Brings the index up to date.
     #[inline]
     fn read_links(&mut self) {
         if self.holders.as_ref().is_some_and(|holders| holders.unread.is_empty()) {
             return;
         }
-        let mut holders = self.holders.take().unwrap_or_else(|| Holders {
-            unread: self.blocks.used().map(|ids| (ids, 0..usize::MAX)).collect(),
-            ..Holders::default()
+        let mut holders = self.holders.take().unwrap_or_else(|| {
+            let mut first = vec![NONE; self.blocks.items.len()];
+            self.all_links().for_each(|(target, holding, _)| {
+                if first[target.index()] == NONE {
+                    first[target.index()] = holding;
+                }
+            });
+            Holders { first, ..Holders::default() }
         });
         holders.first.resize(self.blocks.items.len(), NONE);
         for (ids, wanted) in std::mem::take(&mut holders.unread) {
-            for holder in (ids.start..ids.end.min(self.blocks.items.len())).map(BlockId::new) {
-                for position in self[holder].marks().take(wanted.end).skip(wanted.start) {
-                    let Some(target) = self.target(self.marks.items[position]) else { continue };
-                    let (holding, first) =
-                        (Holding { holder, position: position as u32 }, &mut holders.first[target.index()]);
-                    let key = || (target, (self.leads_to_a_part(self.marks.items[position]), holding));
-                    if *first == holding || self.link_into(target, *first).is_none() {
-                        *first = holding;
-                        if !holders.others.is_empty() {
-                            holders.others.remove(&key());
-                        }
-                    } else {
-                        holders.others.insert(key());
-                    }
+            for (target, holding, link) in self.links_in(ids, wanted) {
+                let first = &mut holders.first[target.index()];
+                if self.link_into(target, *first).is_none() {
+                    *first = holding;
+                }
+                if let Some(others) = &mut holders.others {
+                    let key = (target, (self.kind_of(link), holding));
+                    _ = if *first == holding { others.remove(&key) } else { others.insert(key) };
                 }
             }
         }
+        self.holders = Some(holders);
+    }
+
+    fn read_other_links(&mut self) {
+        let Some(mut holders) = self.holders.take_if(|holders| holders.others.is_none()) else { return };
+        let others = self.all_links().filter(|&(target, holding, _)| holders.first[target.index()] != holding);
+        holders.others = Some(others.map(|(target, holding, link)| (target, (self.kind_of(link), holding))).collect());
         self.holders = Some(holders);
     }
 }

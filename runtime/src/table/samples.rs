@@ -11,6 +11,9 @@ use crate::{intervals, workers::Workers};
 
 const WORD: usize = size_of::<u64>();
 
+/// The bit of a sample that says that it has been taken.
+const TAKEN: u8 = 1;
+
 /// The samples of one block: a byte for each, which is zero until it has been taken.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sampled([u8; Self::COUNT]);
@@ -23,18 +26,24 @@ impl Sampled {
     #[inline(always)]
     pub(crate) fn range(bytes: usize, sample: usize) -> Range<usize> {
         let last = bytes.saturating_sub(WORD);
-        let word = (last.div_ceil(WORD) * sample + (Self::COUNT - 1) / 2) / (Self::COUNT - 1);
-        let start = last.min(word * WORD);
+        let start = if sample == Self::COUNT - 1 { last } else { Self::word(last / WORD, sample) * WORD };
         start..start + bytes.min(WORD)
+    }
+
+    /// The word that is nearest to a sample's share of the way to the `last`, in fixed point.
+    #[inline(always)]
+    fn word(last: usize, sample: usize) -> usize {
+        (last * ((sample << 16) / (Self::COUNT - 1)) + (1 << 15)) >> 16
     }
 
     /// The samples that lie in a `window` of a block, whose contents are `image`.
     #[inline(always)]
     pub(crate) fn of(bytes: usize, window: &Range<usize>, image: &[u8]) -> Self {
-        if window.len() == bytes && bytes >= WORD {
-            return Self(std::array::from_fn(|sample| {
-                digest(sample, &image[Self::range(bytes, sample).start..][..WORD])
-            }));
+        if let (true, (words, _), Some(last)) = (window.len() == bytes, image.as_chunks::<WORD>(), image.last_chunk()) {
+            let word =
+                |sample| if sample == Self::COUNT - 1 { last } else { &words[Self::word(words.len() - 1, sample)] };
+            let all = (0..Self::COUNT).fold(0, |all, sample| all >> 8 | hash(sample, *word(sample)) & 0xff << 56);
+            return Self((all | u64::from_ne_bytes([TAKEN; WORD])).to_le_bytes());
         }
         Self::taking(bytes, |sample, range| {
             image.get(range.start.checked_sub(window.start)?..range.end - window.start).map(|word| digest(sample, word))
@@ -60,13 +69,16 @@ impl Sampled {
     }
 }
 
-/// Each sample has its own multiplier, so that those of one word add up to a long hash.
+/// Its top bits tell words apart. Each sample has its own multiplier, so that those of one word add up to a long hash.
 #[inline(always)]
+fn hash(sample: usize, word: [u8; WORD]) -> u64 {
+    u64::from_ne_bytes(word).wrapping_mul(0x9E37_79B9_7F4A_7C15u64.wrapping_pow(sample as u32 + 1))
+}
+
 fn digest(sample: usize, bytes: &[u8]) -> u8 {
     let mut word = [0; WORD];
     word[..bytes.len()].copy_from_slice(bytes);
-    let (word, multiplier) = (u64::from_ne_bytes(word), 0x9E37_79B9_7F4A_7C15u64.wrapping_pow(sample as u32 + 1));
-    ((word ^ word >> 32).wrapping_mul(multiplier) >> 56) as u8 | 0x80
+    (hash(sample, word) >> 56) as u8 | TAKEN
 }
 
 /// The samples of all blocks. The threads of a transfer write them together.
@@ -94,10 +106,14 @@ impl Samples {
     #[inline(always)]
     pub(crate) fn note(&self, id: BlockId, bytes: usize, window: &Range<usize>, image: &[u8]) {
         let Some(samples) = self.0.get(id.index()) else { return };
-        let mut taken = Sampled::of(bytes, window, image).0;
-        if window.len() == bytes {
-            return samples.store(u64::from_ne_bytes(taken), Relaxed);
+        let taken = Sampled::of(bytes, window, image).0;
+        match window.len() == bytes {
+            true => samples.store(u64::from_ne_bytes(taken), Relaxed),
+            false => Self::note_part(samples, taken, bytes, window),
         }
+    }
+
+    fn note_part(samples: &AtomicU64, mut taken: [u8; WORD], bytes: usize, window: &Range<usize>) {
         crate::valgrind::declare_initialised(&mut taken);
         crate::valgrind::declare_initialised(samples.as_ptr().cast::<[u8; WORD]>());
         // Another thread may have other samples of the block. A word of which only a part moves is sampled no more.

@@ -19,10 +19,16 @@ impl Table {
     /// Whether every way from an entry to a block goes through a scratch member, or through a dormant part.
     pub(crate) fn is_dormant(&mut self, id: BlockId, known: &mut FxHashMap<(BlockId, ()), bool>) -> bool {
         let is_held = |table: &Self, id, ()| table[id].status.contains(Status::ENTERED) || table.trades.keeps(id);
-        !self.leads_up((id, ()), Links::All, known, is_held, |table, (), holding, link| {
-            let is_asked_for = || table.dormant_parts(holding.holder, link.range()).is_empty();
-            (link.passage() != Passage::Scratch && is_asked_for()).then_some(())
-        })
+        !self.leads_up(
+            (id, ()),
+            |_| Links::All,
+            known,
+            is_held,
+            |table, (), holding, link| {
+                let is_asked_for = || table.dormant_parts(holding.holder, link.range()).is_empty();
+                (link.passage() != Passage::Scratch && is_asked_for()).then_some(())
+            },
+        )
     }
 
     pub(crate) fn is_partly_sent(&self, id: BlockId) -> bool {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{BlockId, BlockSet, Links, Status, Table};
+use super::{BlockId, BlockSet, Status, Table};
 use crate::describe::Mark;
 
 /// A link, by its holder and its offset there.
@@ -181,9 +181,9 @@ impl Table {
         known: &mut FxHashMap<(BlockId, ()), bool>,
         is_live: impl Fn(&TradeNumber) -> bool,
     ) -> bool {
-        let arrives = |table: &Self, id, ()| {
+        let is_kept = |table: &Self, id: BlockId| {
             table[id].status.contains(Status::ENTERED) || table.trades.kept.get(&id).is_some_and(&is_live)
         };
-        self.leads_up((id, ()), Links::All, known, arrives, |_, (), _, _| Some(()))
+        self.is_reached_from(id, known, is_kept)
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{BlockId, BlockSet, Status, Table, holders::Links};
 use crate::{
     describe::{Mark, Passage},
+    intervals,
     peek::Peek,
     workers::Workers,
 };
@@ -51,6 +52,23 @@ impl Table {
         if !leaving.contains(root) {
             pending.extend(windows.into_iter().map(|window| (root, window, Right::All)));
         }
+        self.without_writers(pending, leaving)
+    }
+
+    /// [`Self::returning`] for a member that no copyout of its holder brings back, if that is what a window of `root` is: a
+    /// scratch or input-only container.
+    pub(crate) fn returning_member(&mut self, root: BlockId, window: Range<usize>) -> Option<BlockSet> {
+        let marks = self.marks_in(&self[root], &window);
+        let links = || marks.iter().filter(|&&mark| self.target(mark).is_some());
+        let is_left_out = links().all(|link| matches!(link.passage(), Passage::Input | Passage::Scratch))
+            && intervals::outside(window.clone(), marks.iter().map(|mark| mark.range())).next().is_none();
+        let targets = links().filter(|_| is_left_out).filter_map(|&link| self.window_of(link));
+        let pending = Vec::from_iter(targets.map(|(target, window)| (target, window, Right::All)));
+        (!pending.is_empty()).then(|| self.without_writers(pending, &BlockSet::default()))
+    }
+
+    /// The `leaving` blocks, and all that a copyout reaches from the `pending` ones and that no entry will bring back.
+    fn without_writers(&mut self, mut pending: Vec<(BlockId, Range<usize>, Right)>, leaving: &BlockSet) -> BlockSet {
         let mut peek = Peek::default();
         let (mut returning, mut seen, mut known) =
             (leaving.ranges().to_vec(), FxHashSet::default(), Default::default());
@@ -66,9 +84,14 @@ impl Table {
 
     /// What a link reaches, and with which right.
     fn behind(&self, link: Mark, right: Right) -> Option<(BlockId, Range<usize>, Right)> {
+        let (target, window) = self.window_of(link)?;
+        Some((target, window, right.through(link)?))
+    }
+
+    fn window_of(&self, link: Mark) -> Option<(BlockId, Range<usize>)> {
         let (target, object) = self.reach(link)?;
         let offset = self[target].offset_of(&object)?;
-        Some((target, offset..offset + object.device_bytes(), right.through(link)?))
+        Some((target, offset..offset + object.device_bytes()))
     }
 
     /// What the links of a set reach outside it.
@@ -96,14 +119,20 @@ impl Table {
         let is_followed = |table: &Self, id: BlockId| !table[id].status.intersects(Status::MIXED | Status::ORPHANED);
         let is_written = |table: &Self, id, _| table.entry(id).is_some_and(|entry| entry.has_a_writer());
         is_followed(self, start.0)
-            && self.leads_up(start, Links::ToAll, known, is_written, |table, right, holding, link| {
-                let holder = holding.holder;
-                let counts = !leaving.contains(holder)
-                    && is_followed(table, holder)
-                    && table.follows_all(link)
-                    && !table.trades.is_outdated(holder, link);
-                right.before(link).filter(|_| counts && table.still_points(peek, holder, link))
-            })
+            && self.leads_up(
+                start,
+                |right| if right == Right::All { Links::Writing } else { Links::Constant },
+                known,
+                is_written,
+                |table, right, holding, link| {
+                    let holder = holding.holder;
+                    let counts = !leaving.contains(holder)
+                        && is_followed(table, holder)
+                        && table.follows_all(link)
+                        && !table.trades.is_outdated(holder, link);
+                    right.before(link).filter(|_| counts && table.still_points(peek, holder, link))
+                },
+            )
     }
 
     /// Whether a link to all of a block leads on through all of its links.

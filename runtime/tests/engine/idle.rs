@@ -1,10 +1,10 @@
 //! Rule 8: a call does what it says, or fails.
 
-use std::sync::Arc;
+use std::{mem, sync::Arc};
 
 use deepmap::{
     Clause, ErrorKind, HostAddress, Mirror, Parts, Result, Root,
-    describe::{Members, Ownership, Role, Type},
+    describe::{Link, Members, Ownership, Role, Type},
 };
 
 use crate::harness::{Described, Fields, Linked, described, device, flat, ramp};
@@ -188,5 +188,39 @@ fn each_part_of_scratch_is_sent_by_its_first_copyin() -> Result<()> {
         device.call().copyin(sharer.root())?;
     }
     assert_eq!(device.copy_of(&u), [9.0, 9.0, 2.0, 3.0, 9.0, 5.0, 6.0, 7.0]);
+    Ok(())
+}
+
+#[test]
+fn a_scratch_or_input_container_that_enters_on_its_own_comes_back_on_its_own() -> Result<()> {
+    #[repr(C)]
+    struct Stage {
+        step: f64,
+        work: Linked,
+    }
+    static STAGE: Type = described::<Stage>("Stage");
+    impl Described for Stage {
+        fn members(&self, members: &mut Members<'_>) {
+            let (step, work) = (mem::offset_of!(Stage, step), mem::offset_of!(Stage, work));
+            let link = Link::pointer(HostAddress::of(self.work.target), 4, f64::device_type());
+            members.data(step..step + 8);
+            members.member("work", work..work + 8, Role::Scratch, |members| members.link(work, link));
+            members.skip(work + 8..work + size_of::<Linked>());
+        }
+    }
+    let (device, mut u) = (device(), ramp(4));
+    let mut stage = Stage { step: 0.0, work: Linked::to(&mut u) };
+    let root = Root::new(HostAddress::of(&raw mut stage), 1, &STAGE);
+    // SAFETY: both outlive their mappings.
+    unsafe {
+        device.call().copyin(root)?;
+        device.call().copyin(stage.work.root())?;
+        device.fill(&u, 5.0);
+        device.call().copyout(stage.work.root())?;
+        assert_eq!(u, [5.0; 4]);
+        device.fill(&u, 6.0);
+        device.call().copyout(root)?;
+    }
+    assert_eq!(u, [5.0; 4]);
     Ok(())
 }

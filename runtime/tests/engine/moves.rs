@@ -339,3 +339,14 @@ fn a_new_cycle_at_the_addresses_of_a_freed_one_gets_its_own_values() -> Result<(
     assert!(ring.iter().all(|node| device.copy_of(slice::from_ref(&node.value)) == [node.value]));
     Ok(())
 }
+
+#[test]
+fn zeros_in_place_of_a_discarded_array_are_not_taken_for_it() -> Result<()> {
+    let device = device();
+    let mut two = with_results(&device, vec![0.0; 100])?;
+    two.v = mem::take(&mut two.u);
+    assert!(is_ambiguous(two.update_device_parts(&Parts::links().discard()), Reuse::InAnUpdate));
+    links(&two)?;
+    assert_ne!(device.copy_of(&two.v), two.v);
+    Ok(())
+}

@@ -161,3 +161,25 @@ fn growth_that_does_not_fit_leaves_the_old_block_and_its_values() -> Result<()> 
     assert!(series.copyout()? == series_of(8));
     Ok(())
 }
+
+#[test]
+fn a_mesh_that_keeps_its_size_reuses_the_holes_that_its_cells_leave() -> Result<()> {
+    for (capacity, most_held) in [(14 * MIB, 14 * MIB), (1024 * MIB, 32 * MIB)] {
+        let (emulated, mut seed) = (Emulated::with_capacity(capacity), 1_usize);
+        let device = Device::on_emulated(emulated.clone(), &Config::default())?;
+        let mut below = |bound: usize| {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (seed >> 33) % bound
+        };
+        let mut mesh = device.copyin(vec![ramp(1000); 1000])?;
+        for step in 0..100 {
+            (0..100).for_each(|_| mesh[below(1000)] = vec![f64::from(step); 500 + below(1000)]);
+            mesh.update_device()?;
+        }
+        assert!(emulated.counts().live_bytes <= most_held, "{:?}", emulated.counts());
+        let expected = mesh.clone();
+        mesh.iter_mut().for_each(|cell| cell.fill(-1.0));
+        assert!(mesh.copyout()? == expected);
+    }
+    Ok(())
+}

@@ -3,7 +3,8 @@
 use std::{ops::Range, thread};
 
 use deepmap::{
-    Call, Clause, Count, DeviceChoice, Dimension, Entering, ErrorKind, Leaving, Loops, Queue, Release, Result, Root,
+    Call, Clause, Count, DeviceChoice, Dimension, Entering, ErrorKind, Leaving, Loops, Parts, Queue, Release, Result,
+    Root,
 };
 
 use crate::harness::{Buffer, Ledger, Linked, TestDevice, assert_mentions, device, device_with, flat, ramp};
@@ -241,6 +242,21 @@ fn a_link_between_sections_gets_the_hosts_values_and_keeps_its_results() -> Resu
         Tile(2..4, 0..2).enter(device.call(), root)
     })?;
     assert_eq!([2, 6].map(|first| device.copy_of(&matrix[first..first + 2])), [[5.0, 5.0], [6.0, 7.0]]);
+    Ok(())
+}
+
+#[test]
+fn a_links_update_sends_a_new_target_between_sections() -> Result<()> {
+    let (device, mut matrix, mut other) = (device(), ramp(ROWS * COLUMNS), Linked::to(&mut []));
+    UPPER.enter(device.call(), Root::slice(&raw mut matrix[..]))?;
+    // SAFETY: both outlive their mappings.
+    unsafe {
+        device.call().copyin(other.root())?;
+        matrix[2..4].fill(7.0);
+        other = Linked::to(&mut matrix[2..4]);
+        device.call().update_device(&[other.root()], &Parts::links())?;
+    }
+    assert_eq!(device.copy_of(&matrix[2..4]), [7.0; 2]);
     Ok(())
 }
 

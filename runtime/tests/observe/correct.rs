@@ -3,7 +3,8 @@
 use std::{cell::RefCell, mem, rc::Rc};
 
 use deepmap::{
-    Checking, Clause, Config, Device, HostAddress, Mirror, Parts, Queue, Root, Tolerance,
+    Checking, Clause, Config, Count, Device, Dimension, Entering, HostAddress, Leaving, Mirror, Parts, Queue, Release,
+    Root, Tolerance,
     backend::{Emulated, Route},
 };
 
@@ -231,5 +232,20 @@ fn an_allocation_that_another_root_recorded_comes_back_inside_a_new_shared_value
     second.copyout().unwrap();
     assert_eq!(*shared.borrow(), [[5.0; 4]]);
     drop(first);
+    assert_silent(&device);
+}
+
+#[test]
+fn a_strided_section_enters_and_leaves() {
+    let (device, mut matrix) = (strict(), ramp(20));
+    let (root, dimensions) =
+        (Root::slice(&raw mut matrix[..]), [Dimension { count: 2, stride: 1 }, Dimension { count: 5, stride: 4 }]);
+    // SAFETY: the matrix outlives its mapping.
+    unsafe {
+        device.call().enter_section(root, (0, &dimensions), Entering::Copyin, Count::Dynamic).unwrap();
+        kernel(&device, &matrix[..2], 0, &[5.0]);
+        device.call().exit_section(root, (0, &dimensions), Leaving::Copyout, Release::One(Count::Dynamic)).unwrap();
+    }
+    assert_eq!(matrix[0], 5.0);
     assert_silent(&device);
 }

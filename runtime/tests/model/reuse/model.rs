@@ -205,7 +205,16 @@ impl Model {
             return Ok(Some((id, Verdict::New)));
         }
         let is_replaced = owners.iter().any(|&owner| self.has_a_new_array(owner, root_of(member)));
-        let verdict = self.verdict(verb, block, range.len(), is_replaced)?;
+        let own = || members(root_of(member));
+        let is_reached = |id: Id| {
+            own()
+                .filter_map(|own| self.host.range(own))
+                .any(|now| covers(&self.blocks[&id].range, &now) && !self.blocks[&id].is_orphan)
+        };
+        let is_meant = verb == Verb::LinksDiscarding
+            && owners.iter().any(|owner| cut.contains(owner) && self.host.range(*owner).is_none())
+            && cut.iter().filter_map(|member| self.links.get(member)).all(|link| is_reached(link.0));
+        let verdict = self.verdict(verb, block, range.len(), is_replaced || is_meant)?;
         // If both sides hold the same values either answer is right, and only a block with one link is replaced.
         let is_same = block.words[..range.len()] == self.host.values[range.clone()];
         let is_alone = block.range == range && owners.len() + usize::from(self.trades.keeps(id)) == 1;

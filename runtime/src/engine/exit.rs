@@ -191,7 +191,7 @@ impl Operation<'_> {
         let window = |root: &Object| block.offset_of(root).map(|offset| offset..offset + root.device_bytes());
         let returning = table.returning(id, roots.iter().filter_map(window).collect(), dead, self.workers);
         let is_a_field = root.flow.contains(Flow::SOLE) && block.offset_of(&own).is_none();
-        if is_a_field && table.returning(id, vec![0..0], dead, self.workers).contains(id) {
+        if is_a_field && table.has_no_writer(id) {
             return Err(Failure::invalid(
                 "it is a field of an element that nothing else will bring back, and cannot come back alone. Its results are \
                  still on the device. Put the scope on the element",

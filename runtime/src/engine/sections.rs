@@ -254,7 +254,8 @@ impl Operation<'_> {
     fn take_room_back(&mut self, id: BlockId, before: &Runs) {
         let (Some(first), Some(last)) = (before.first(), before.last()) else { return self.sweep(id, None) };
         let block = self.state.table[id];
-        let span = objects(&block.object(), &vec![first.start..last.end]).next().expect("a run is an object");
+        let index = |address: usize| (address - block.host.0) / block.element.host_size;
+        let span = block.object().slice(index(first.start)..index(last.end));
         self.state.table.unbind_views_into(&BlockSet::from_iter([id]));
         self.stretch(id, &[], &span, block.device + (span.address - block.host));
         self.state.table.samples.start(id.index()..id.index() + 1, |_| Sampled::default(), self.workers);

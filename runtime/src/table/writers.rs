@@ -55,6 +55,11 @@ impl Table {
         self.without_writers(pending, leaving)
     }
 
+    /// Whether no entry will bring a block back.
+    pub(crate) fn has_no_writer(&mut self, id: BlockId) -> bool {
+        !self.has_a_writer((id, Right::All), &BlockSet::default(), &mut FxHashMap::default(), &mut Peek::default())
+    }
+
     /// [`Self::returning`] for a member that no copyout of its holder brings back, if that is what a window of `root` is: a
     /// scratch or input-only container.
     pub(crate) fn returning_member(&mut self, root: BlockId, window: Range<usize>) -> Option<BlockSet> {

@@ -287,7 +287,7 @@ fn a_block_that_a_directive_runtime_knows_does_not_grow() -> Result<()> {
     let root = Root::slice(&raw mut matrix[..]);
     ledger.join(&device)?;
     LOWER.enter(device.call(), root)?;
-    assert_mentions(&UPPER.enter(device.call(), root).unwrap_err(), &["map the whole range first"]);
+    assert_mentions(UPPER.enter(device.call(), root).unwrap_err(), &["map the whole range first"]);
     assert_eq!(ledger.registered.lock().unwrap().len(), 1);
     Ok(())
 }

@@ -165,15 +165,17 @@ impl Change<'_> {
 
     /// An update that starts inside a cycle can cut the very link that keeps its start on the device.
     pub(super) fn require_anchored_starts(&self, table: &mut Table) -> Outcome<()> {
-        if self.plan.purpose.is_entry()
-            || self.plan.scope.is_anchored
-            || self.removed.iter().all(|&mark| table.target(mark).is_none())
-        {
+        if self.plan.purpose.is_entry() || self.plan.scope.is_anchored {
+            return Ok(());
+        }
+        let starts: BlockSet = self.homes[..self.plan.scope.starts.len()].iter().copied().collect();
+        let mut lost = self.removed.iter().filter_map(|&mark| table.target(mark));
+        if !lost.any(|id| table[id].mark_count > 0 || starts.contains(id)) {
             return Ok(());
         }
         let is_kept = |table: &Table, id: BlockId| table[id].status.contains(Status::ENTERED) || table.trades.keeps(id);
-        let (starts, mut known) = (&self.homes[..self.plan.scope.starts.len()], Default::default());
-        if starts.iter().all(|&id| table.is_reached_from(id, &mut known, is_kept)) {
+        let mut known = Default::default();
+        if starts.ids().all(|id| table.is_reached_from(id, &mut known, is_kept)) {
             return Ok(());
         }
         let reason = "the new links would cut off the data that this update starts from. Nothing was changed. \

@@ -246,7 +246,9 @@ impl<'a> Plan<'a> {
     fn find_unsent(&mut self, table: &mut Table) {
         let (mut known, (woken, asked)) = (Default::default(), &mut self.woken);
         for group in self.groups.groups.iter().filter(|group| group.extent.flow.contains(Flow::SENT)) {
-            let Some(id) = group.present_block().filter(|&id| self.purpose.is_entry() || table.may_be_unsent(id))
+            let Some(id) = group
+                .present_block()
+                .filter(|&id| if self.purpose.is_entry() { table.may_be_dormant(id) } else { table.may_be_unsent(id) })
             else {
                 continue;
             };

@@ -50,6 +50,8 @@ pub(super) struct Holders {
     others: Option<BTreeSet<(BlockId, Key)>>,
     /// Blocks, and the positions among their marks, that have not been entered yet.
     unread: Vec<(Range<usize>, Range<usize>)>,
+    /// One of the links that it has entered is a scratch member.
+    has_scratch: bool,
 }
 
 impl Holders {
@@ -86,6 +88,12 @@ impl Table {
             holders.others.iter_mut().for_each(|others| others.extract_if(into.clone(), |_| true).for_each(drop));
             self.blocks.items[ids.clone()].iter_mut().for_each(|block| block.mark_count = 0);
         }
+    }
+
+    /// Whether any recorded link could be a scratch member.
+    pub(super) fn may_have_scratch(&mut self) -> bool {
+        self.read_links();
+        self.holders.as_ref().is_some_and(|holders| holders.has_scratch)
     }
 
     /// The recorded links into a block.
@@ -221,17 +229,19 @@ impl Table {
             return;
         }
         let mut holders = self.holders.take().unwrap_or_else(|| {
-            let mut first = vec![NONE; self.blocks.items.len()];
-            self.all_links().for_each(|(target, holding, _)| {
+            let (mut first, mut has_scratch) = (vec![NONE; self.blocks.items.len()], false);
+            self.all_links().for_each(|(target, holding, link)| {
+                has_scratch |= link.passage() == Passage::Scratch;
                 if first[target.index()] == NONE {
                     first[target.index()] = holding;
                 }
             });
-            Holders { first, ..Holders::default() }
+            Holders { first, has_scratch, ..Holders::default() }
         });
         holders.first.resize(self.blocks.items.len(), NONE);
         for (ids, wanted) in std::mem::take(&mut holders.unread) {
             for (target, holding, link) in self.links_in(ids, wanted) {
+                holders.has_scratch |= link.passage() == Passage::Scratch;
                 let first = &mut holders.first[target.index()];
                 if self.link_into(target, *first).is_none() {
                     *first = holding;

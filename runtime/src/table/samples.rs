@@ -72,7 +72,15 @@ impl Sampled {
 /// Its top bits tell words apart. Each sample has its own multiplier, so that those of one word add up to a long hash.
 #[inline(always)]
 fn hash(sample: usize, word: [u8; WORD]) -> u64 {
-    u64::from_ne_bytes(word).wrapping_mul(0x9E37_79B9_7F4A_7C15u64.wrapping_pow(sample as u32 + 1))
+    const MULTIPLIERS: [u64; Sampled::COUNT] = {
+        let (mut powers, mut sample) = ([0x9E37_79B9_7F4A_7C15u64; Sampled::COUNT], 1);
+        while sample < Sampled::COUNT {
+            powers[sample] = powers[sample - 1].wrapping_mul(powers[0]);
+            sample += 1;
+        }
+        powers
+    };
+    u64::from_ne_bytes(word).wrapping_mul(MULTIPLIERS[sample])
 }
 
 fn digest(sample: usize, bytes: &[u8]) -> u8 {

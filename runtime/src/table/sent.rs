@@ -16,6 +16,11 @@ impl Table {
         self[id].status.contains(Status::UNSENT) || !self.partly_sent.is_empty()
     }
 
+    /// Whether a block could be dormant, or have dormant parts, even though it has once gone up.
+    pub(crate) fn may_be_dormant(&mut self, id: BlockId) -> bool {
+        self.may_be_unsent(id) || (!self[id].status.contains(Status::ENTERED) && self.may_have_scratch())
+    }
+
     /// Whether every way from an entry to a block goes through a scratch member, or through a dormant part.
     pub(crate) fn is_dormant(&mut self, id: BlockId, known: &mut FxHashMap<(BlockId, ()), bool>) -> bool {
         let is_held = |table: &Self, id, ()| table[id].status.contains(Status::ENTERED) || table.trades.keeps(id);

@@ -130,8 +130,9 @@ impl Operation<'_> {
         let (mut ticket, mut is_skipped) = (None, leaving == Leaving::Copyout);
         let dead = if is_due && is_last { self.dying_with(id) } else { BlockSet::default() };
         self.state.table.enter(id, self.origin).stakes = stakes;
-        let member = self.unreturned_member(id, &root).filter(|_| !is_last && !enters_again);
-        if let Some(returning) = member.clone().filter(|set| leaving == Leaving::Copyout && !set.is_empty()) {
+        let member = if is_last || enters_again { None } else { self.unreturned_member(id, &root) };
+        let is_a_member = member.is_some();
+        if let Some(returning) = member.filter(|set| leaving == Leaving::Copyout && !set.is_empty()) {
             let request = Request { roots: vec![root], parts: Parts::all(), returning: Some(returning), given_up };
             // SAFETY: passed on to the caller.
             (ticket, is_skipped) = (unsafe { self.download(request) }?, false);
@@ -149,7 +150,7 @@ impl Operation<'_> {
         if let Some(open) = entry.open(&root) {
             *open = open.saturating_sub(taken).min(counts.total());
         }
-        if member.is_some() {
+        if is_a_member {
             entry.roots.remove(&(root.address, root.host_range().end));
         }
         self.note(|record| (record.counts, record.skipped) = (Some(counts), is_skipped && !is_last));
@@ -188,8 +189,6 @@ impl Operation<'_> {
             Some((runs, _)) => roots.extend(super::sections::objects(&root, runs)),
             None => roots.push(own),
         }
-        let window = |root: &Object| block.offset_of(root).map(|offset| offset..offset + root.device_bytes());
-        let returning = table.returning(id, roots.iter().filter_map(window).collect(), dead, self.workers);
         let is_a_field = root.flow.contains(Flow::SOLE) && block.offset_of(&own).is_none();
         if is_a_field && table.has_no_writer(id) {
             return Err(Failure::invalid(
@@ -197,6 +196,8 @@ impl Operation<'_> {
                  still on the device. Put the scope on the element",
             ));
         }
+        let window = |root: &Object| block.offset_of(root).map(|offset| offset..offset + root.device_bytes());
+        let returning = table.returning(id, roots.iter().filter_map(window).collect(), dead, self.workers);
         Ok((returning.contains(id) && !roots.is_empty()).then(|| Request {
             roots,
             parts: Parts::all(),

@@ -16,7 +16,7 @@ use crate::{
     describe::{Intent, Locks, Object},
     error::{Failure, Outcome},
     intervals,
-    table::{Block, BlockId, BlockSet, Count, Counts, Presence, Runs, Sampled, Section, Sections, Selection, Status},
+    table::{Block, BlockId, BlockSet, Count, Presence, Runs, Sampled, Section, Sections, Selection, Status},
     transfer::Order,
     walk::{Parts, Scope, Walk},
 };
@@ -142,10 +142,7 @@ impl Operation<'_> {
             }
         };
         let left = release.leaves(section.counts);
-        let taken = Counts {
-            structured: section.counts.structured - left.structured,
-            dynamic: section.counts.dynamic - left.dynamic,
-        };
+        let taken = section.counts.minus(left);
         let stakes = release.leaves_of(section.stakes, section.counts, subject.may_be_written());
         let was_a_writer = section.stakes.writers > 0;
         let is_due = leaving == Leaving::Copyout
@@ -170,8 +167,7 @@ impl Operation<'_> {
             ticket = unsafe { self.download(Request { roots, parts: Parts::all(), returning, given_up }) }?;
         }
         let entry = self.state.table.enter(id, self.origin);
-        entry.counts.structured -= taken.structured;
-        entry.counts.dynamic -= taken.dynamic;
+        entry.counts = entry.counts.minus(taken);
         if let Some(sections) = &mut entry.sections {
             sections.set(entered, Section { counts: left, stakes, ..section });
         }
@@ -346,8 +342,7 @@ impl Operation<'_> {
         for &other in others {
             let counts = self.state.table.remove_entry(other).map(|entry| entry.counts).unwrap_or_default();
             let entry = self.state.table.enter(id, self.origin);
-            entry.counts.structured += counts.structured;
-            entry.counts.dynamic += counts.dynamic;
+            entry.counts = entry.counts.plus(counts);
         }
         self.remove(&others.iter().copied().collect());
         let own = BlockSet::from_iter([id]);

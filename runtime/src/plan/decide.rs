@@ -228,7 +228,8 @@ impl<'a> Plan<'a> {
         if self.purpose == Purpose::Links {
             let lost =
                 Vec::from_iter(unclaimed.iter().filter(|kept| kept.1 == Unclaimed::Protected).map(|kept| kept.0));
-            self.refuse_loss(table, &if lost.is_empty() { dead.clone() } else { dead_without(&lost, &self.spared) })?;
+            let going = if lost.is_empty() { &dead } else { &dead_without(&lost, &self.spared) };
+            self.refuse_loss(table, going)?;
         }
         self.revisions.retain(|revision| !dead.contains(revision.block));
         self.dead = dead;

@@ -30,6 +30,14 @@ impl Counts {
         self.structured + self.dynamic
     }
 
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self { structured: self.structured + other.structured, dynamic: self.dynamic + other.dynamic }
+    }
+
+    pub(crate) fn minus(self, other: Self) -> Self {
+        Self { structured: self.structured - other.structured, dynamic: self.dynamic - other.dynamic }
+    }
+
     pub(crate) fn of(&mut self, count: Count) -> &mut usize {
         match count {
             Count::Structured => &mut self.structured,

@@ -35,8 +35,7 @@ impl Sections {
     /// Counts entries of a section.
     pub(crate) fn add(&mut self, runs: Runs, mut entered: Section) {
         let known = self.open.get(&runs).copied().unwrap_or_default();
-        entered.counts.structured += known.counts.structured;
-        entered.counts.dynamic += known.counts.dynamic;
+        entered.counts = entered.counts.plus(known.counts);
         entered.stakes.writers += known.stakes.writers;
         entered.stakes.present += known.stakes.present;
         entered.holds |= known.holds;
